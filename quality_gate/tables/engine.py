@@ -1,0 +1,105 @@
+"""Running queries. Polars runs them here; any other engine sends back only their results."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib import import_module
+from typing import TypeVar
+
+import narwhals as nw
+import polars as pl
+from polars.exceptions import PanicException, PolarsError
+
+from quality_gate.errors import GateError, reason
+from quality_gate.tables.table import Frame, Part, Table, numbered
+
+T = TypeVar("T")
+READ_ERRORS = (PolarsError, PanicException, OSError)
+MAX_FETCHED_VALUES = 20_000_000
+
+# What the steps after the scan need. They load while the engine works.
+_NEEDED_LATER = ["pandas", "pandera.pandas", "scipy.special", "pandera.backends.pandas.container"]
+
+
+def is_local(frame: Frame) -> bool:
+    return frame.implementation is nw.Implementation.POLARS
+
+
+def collect(*frames: Frame | pl.LazyFrame, purpose: str = "The tally") -> list[pl.DataFrame]:
+    """Run queries together, so that Polars reads a source that they share only once."""
+    wrapped: list[Frame] = [nw.from_native(frame) for frame in frames]
+    if all(map(is_local, wrapped)):
+        plans = [frame.to_native() for frame in wrapped]
+        return _while_importing(lambda: pl.collect_all(plans, engine="streaming"))
+    return [_fetch(frame, purpose) for frame in wrapped]
+
+
+def fetched(
+    table: Table, purpose: str, narrow: Callable[[Frame], Frame] = lambda rows: rows, **extra: str
+) -> Table:
+    """A remote table's columns in use, brought here. `narrow` may filter on the `extra` columns first."""
+    if table.engine is None:
+        return table
+    names = [name for name in table.parts[0].columns if table.reading.wants(name)]
+    frame = narrow(table.pick({f"c{n}": name for n, name in enumerate(names)} | extra))
+    rows = collect(frame, purpose=purpose)[0]
+    part = Part(table.name, names, lambda positions: numbered(rows.lazy(), positions))
+    return replace(table, parts=[part], engine=None)
+
+
+@contextmanager
+def blaming(tables: Sequence[Table]) -> Iterator[None]:
+    """Turn a failed scan into an error that names the file."""
+    try:
+        yield
+    except READ_ERRORS as error:
+        for table in (table for table in tables if table.engine is None):
+            for part in table.parts:
+                stored = part.columns[: len(part.columns) - len(part.constants)]
+                try:
+                    used = part.load([n for n, name in enumerate(stored) if table.reading.wants(name)])
+                    collect(used.select(pl.all().hash().max()))
+                except READ_ERRORS as cause:
+                    raise GateError(part.diagnose() or unreadable(part.name, cause)) from None
+        raise GateError(unreadable(" and ".join(table.name for table in tables), error)) from None
+
+
+def unreadable(name: str, error: BaseException) -> str:
+    return f"{name}: cannot be read; it may be cut short, damaged or in another format ({reason(error)})."
+
+
+def _fetch(frame: Frame, purpose: str) -> pl.DataFrame:
+    most = MAX_FETCHED_VALUES // len(frame.columns)
+    try:
+        arrow = _while_importing(lambda: frame.head(most + 1).collect(backend="pyarrow").to_native())
+    except Exception as error:  # every driver has its own
+        raise GateError(f"The query failed in {frame.implementation.value}: {reason(error)}.") from None
+    if len(arrow) > most:
+        raise GateError(
+            f"{purpose} would fetch more than {most:,} rows, past the limit of {MAX_FETCHED_VALUES:,} values "
+            "from Spark or a database. Narrow the table with `where`, round the scores, or export it to Parquet."
+        )
+    return pl.DataFrame(arrow)
+
+
+def _while_importing(work: Callable[[], T]) -> T:
+    """Engines release the GIL, so a scan and the slow imports can share the clock."""
+    pending = [name for name in _NEEDED_LATER if name not in sys.modules]
+    if not pending:
+        return work()
+    result: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(work())
+        except BaseException as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    for name in pending:
+        if not result.done():  # else the next scan can have the overlap
+            import_module(name)
+    return result.result()

@@ -1,0 +1,101 @@
+"""A time column as microseconds since 1970: INSTANT where a time has a zone, WALL where it has none."""
+
+from typing import Any
+
+import narwhals as nw
+import polars as pl
+
+from quality_gate.errors import GateError, reason
+from quality_gate.tables.engine import collect, is_local
+from quality_gate.tables.table import Frame, Table
+from quality_gate.tables.values import as_text, with_number
+
+INSTANT, WALL = "instant", "wall"
+EPOCHS = {"epoch_seconds": 10**6, "epoch_milliseconds": 10**3}
+MAX_REMOTE_TEXTS = 5_000
+# The years 1900 to 9999: outside them, the format or the unit is wrong.
+_EARLIEST, _LATEST = -2_208_988_800 * 10**6, 253_402_300_800 * 10**6
+
+
+def with_time(frame: Frame, raw: str, table: Table) -> Frame:
+    """Adds INSTANT, WALL or both. Both are null for a time that cannot be read."""
+    dtype, pattern = frame.collect_schema()[raw], table.reading.options.time_format
+    if isinstance(dtype, nw.Datetime | nw.Date):
+        return _typed(frame, raw, INSTANT if getattr(dtype, "time_zone", None) else WALL)
+    if pattern in EPOCHS:
+        frame = with_number(frame, raw, INSTANT, table)
+        micros = nw.col(INSTANT) * EPOCHS[pattern]
+        plausible = nw.when(micros.is_between(_EARLIEST, _LATEST)).then(micros)
+        return frame.with_columns(plausible.floor().cast(nw.Int64).alias(INSTANT))
+    if is_local(frame):
+        return nw.from_native(_parsed(frame.to_native(), raw, pattern))
+    # Engines parse dates differently, so the distinct texts are parsed here.
+    frame = frame.with_columns(nw.col(raw).cast(nw.String))
+    texts = collect(frame.select(raw).drop_nulls().unique().head(MAX_REMOTE_TEXTS + 1))[0]
+    if len(texts) > MAX_REMOTE_TEXTS:
+        raise GateError(
+            f"{table.name}: `columns.time` is text with more than {MAX_REMOTE_TEXTS:,} distinct values, the limit "
+            "in Spark or a database. Cast it to a timestamp, in a view for example."
+        )
+    parsed = _parsed(texts.lazy(), raw, pattern).collect()
+    columns = {WALL: nw.lit(None, nw.Int64)}
+    for alias in parsed.columns[1:]:
+        if known := dict(parsed.select(raw, alias).drop_nulls().rows()):
+            columns[alias] = nw.col(raw).replace_strict(known, default=_EARLIEST, return_dtype=nw.Int64)
+            columns[alias] = nw.when(columns[alias] > _EARLIEST).then(columns[alias])
+    return frame.with_columns(**columns)
+
+
+def _parsed(frame: pl.LazyFrame, raw: str, pattern: str | None) -> pl.LazyFrame:
+    text = as_text(raw, frame.collect_schema()[raw]).str.strip_chars()
+    if pattern:
+        alias = INSTANT if any(code in pattern for code in ("%z", "%:z", "%s")) else WALL
+        parsed = _micros(text, pattern.replace(".%f", "%.f").replace("%z", "%#z"))
+        try:
+            pl.DataFrame({raw: ["?"]}).select(_micros(pl.col(raw), pattern.replace(".%f", "%.f")))
+        except pl.exceptions.PolarsError as error:
+            raise GateError(f"`read.time_format: {pattern}` cannot be used: {reason(error)}.") from None
+        return frame.with_columns(parsed.alias(alias))
+    text = pl.when(text.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}")).then(text)
+    text = text.str.replace(" ", "T", literal=True, n=1)
+    frame = frame.with_columns(text.alias(WALL)).with_columns(
+        pl.col(WALL).str.contains(r"T.*(?:[Zz]|UTC|[+-][0-9:]+)$").alias(INSTANT)
+    )
+    text, zoned = pl.col(WALL), pl.col(INSTANT)
+    seconds = text.str.slice(16, 1) == ":"
+    offset = pl.when(zoned).then(text).str.replace(" UTC", "Z", literal=True)
+    instant = pl.coalesce(
+        _micros(pl.when(seconds).then(offset), "%Y-%m-%dT%H:%M:%S%.f%#z"),
+        _micros(pl.when(~seconds).then(offset), "%Y-%m-%dT%H:%M%#z"),
+    )
+    wall = pl.coalesce(
+        _micros(pl.when(~zoned & seconds).then(text), "%Y-%m-%dT%H:%M:%S%.f"),
+        _micros(pl.when(text.str.len_bytes() == 16).then(text), "%Y-%m-%dT%H:%M"),
+        _micros(pl.when(text.str.len_bytes() == 10).then(text), "%Y-%m-%d"),
+    )
+    return frame.with_columns(instant.alias(INSTANT), wall.alias(WALL))
+
+
+def _micros(text: pl.Expr, pattern: str) -> pl.Expr:
+    micros = text.str.to_datetime(pattern, time_unit="us", strict=False).dt.epoch("us")
+    return pl.when(micros.is_between(_EARLIEST, _LATEST)).then(micros)
+
+
+def _typed(frame: Frame, raw: str, alias: str) -> Frame:
+    """Narwhals has no epoch conversion on the SQL engines."""
+    native: Any = frame.to_native()
+    if is_local(frame):
+        native = native.with_columns(pl.col(raw).dt.epoch("us").alias(alias))
+    elif frame.implementation.is_duckdb():
+        native = native.project(f"*, epoch_us({raw}) AS {alias}")
+    elif frame.implementation.is_ibis():
+        # Whole seconds, since windows start on them. Some back ends would round, or overflow in 2038.
+        seconds = native[raw].epoch_seconds().cast("float64").floor()
+        native = native.mutate(**{alias: seconds.cast("int64") * 10**6})
+    else:
+        since = "timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({} AS TIMESTAMP_NTZ))"
+        native = native.selectExpr(
+            "*", f"{(since if alias == WALL else 'unix_micros({})').format(raw)} AS {alias}"
+        )
+    result: Frame = nw.from_native(native)
+    return result
