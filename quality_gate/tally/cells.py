@@ -1,0 +1,150 @@
+"""A validated tally as the arrays that the metrics work on."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from quality_gate.config.gate import Gate, Scope
+from quality_gate.metrics import METRICS
+from quality_gate.metrics.counts import Cells, Floats, Ints, Model, Run
+from quality_gate.tally.columns import TRUTH, score_aliases, slice_aliases
+from quality_gate.tally.labels import MISSING, Labels, scored_classes, slice_value
+from quality_gate.tally.query import WINDOW, Query, W
+from quality_gate.tally.rows import MAX_SLICES, too_many
+
+GROUP = "group"
+
+
+@dataclass(frozen=True)
+class View:
+    """One scope's cells. Each group is a window and the values of the scope's slice columns."""
+
+    scope: Scope
+    groups: list[tuple[int, tuple[str, ...]]]
+    cells: Cells
+
+
+@dataclass
+class Encoder:
+    gate: Gate
+    query: Query
+    labels: Labels
+
+    def __post_init__(self) -> None:
+        windows = self.query.windows
+        self.windows = range(len(windows) if windows else 1)
+        self.judged = self.windows[windows.first_judged :] if windows else self.windows
+        self.scored = {
+            model: scored_classes(self.gate, model, self.labels)
+            for model, output in self.gate.outputs.items()
+            if output.scores
+        }
+
+    def view(self, scope: Scope, tally: pl.DataFrame, scores: pl.DataFrame | None) -> View:
+        tally = self._normalised(scope, tally)
+        groups = self._groups(scope, tally)
+        cells = self._placed(tally, groups)
+        mass, heaviest = self._mass(cells)
+        runs = self._placed(self._normalised(scope, scores), groups) if scores is not None else None
+        models = {model: self._model(model, cells, runs) for model in self.gate.outputs}
+        truths = {self.labels.code[label] for label in self.labels.of_raw[TRUTH].values()}
+        present = np.array([code in truths for code in range(self.labels.classes)], bool)
+        return View(
+            scope,
+            [(row[1], row[2:]) for row in groups.rows()],
+            Cells(
+                len(groups),
+                len(self.labels.names),
+                present,
+                _ints(cells[GROUP]),
+                _ints(cells[TRUTH]),
+                mass,
+                heaviest,
+                models["candidate"],
+                models.get("baseline"),
+            ),
+        )
+
+    def coded(self, alias: str) -> pl.Expr:
+        codes = {raw or "": self.labels.code[label] for raw, label in self.labels.of_raw[alias].items()}
+        return pl.col(alias).fill_null("").replace_strict(codes, return_dtype=pl.Int64)
+
+    def _normalised(self, scope: Scope, tally: pl.DataFrame) -> pl.DataFrame:
+        values = []
+        for alias in slice_aliases(self.gate, scope):
+            raw, comma = tally[alias].fill_null(""), self.query.rows.table(alias).decimal_comma()
+            if len(distinct := raw.unique()) > MAX_SLICES:
+                raise too_many(self.query.rows.title(alias), alias, len(distinct))
+            names = {text: slice_value(text, comma) for text in distinct}
+            values.append(raw.replace_strict(names, return_dtype=pl.String) if names else raw)
+        return tally.with_columns(self.coded(TRUTH), *values)
+
+    def _groups(self, scope: Scope, tally: pl.DataFrame) -> pl.DataFrame:
+        """Every window of the whole table; of a slice entry, the slices that occur or are required."""
+        aliases = slice_aliases(self.gate, scope)
+        schema = pl.Schema({WINDOW: pl.Int64} | dict.fromkeys(aliases, pl.String))
+        fixed = (
+            [(w, *values) for w in self.judged for values in scope.require]
+            if aliases
+            else list(zip(self.windows))
+        )
+        groups = pl.DataFrame(fixed, schema, orient="row")
+        if aliases:
+            groups = pl.concat([groups, tally.select(schema.names())]).unique().sort(pl.all())
+        return groups.with_row_index(GROUP)
+
+    def _placed(self, tally: pl.DataFrame, groups: pl.DataFrame) -> pl.DataFrame:
+        """The labelled cells that lie in some group."""
+        labelled = tally.filter(pl.col(TRUTH) != self.labels.code[MISSING])
+        return labelled.join(groups, on=groups.columns[1:])
+
+    def _mass(self, cells: pl.DataFrame) -> tuple[Floats, Floats]:
+        names = {
+            None: ["rows"] * 3,
+            "frequency": ["weight_sum"] * 3,
+            "sampling": ["weight_rows", "weight_sum", "weight_square"],
+        }[self.gate.settings.weights]
+        mass = np.stack([_floats(cells[name]) for name in names])
+        return mass, _floats(cells["weight_max"]) if "weight_max" in cells else np.ones(len(cells))
+
+    def _model(self, model: str, cells: pl.DataFrame, runs: pl.DataFrame | None) -> Model:
+        aliases, scored = score_aliases(self.gate, model), self.scored.get(model, [])
+        if self.gate.outputs[model].prediction:
+            predicted = _ints(cells.select(self.coded(model)).to_series())
+        elif self.gate.predicts(model):
+            predicted = np.array(scored)[cells[model].str.to_integer().to_numpy()]
+        else:
+            predicted = np.full(len(cells), self.labels.code[MISSING])
+        columns, truth = list(zip(aliases, scored, strict=False)), _ints(cells[TRUTH])
+        losses = {name: np.zeros(len(cells)) for name in self.gate.metrics(model) if METRICS[name].loss}
+        for name, loss in losses.items():
+            for alias, label in columns:
+                otherwise = cells.get_column(f"{name}_{alias}_false", default=None)
+                if_true = _floats(cells[f"{name}_{alias}_true"])
+                loss += np.where(truth == label, if_true, 0 if otherwise is None else _floats(otherwise))
+        return Model(predicted, losses, _runs(runs, columns) if runs is not None and columns else {})
+
+
+def _runs(lists: pl.DataFrame, columns: list[tuple[str, int]]) -> dict[int, list[Run]]:
+    edges = _ints(lists[f"{columns[0][0]}_n"].list.len()).cumsum()[:-1]
+
+    def pieces(name: str) -> list[Floats]:
+        return np.split(_floats(lists[name].explode()), edges)
+
+    scores = {label: pieces(f"{alias}_n") for alias, label in columns}
+    weights = pieces(W) if W in lists else None
+    runs = defaultdict(list)
+    for n, (group, truth) in enumerate(lists.select(GROUP, TRUTH).rows()):
+        own = {label: each[n] for label, each in scores.items()}
+        runs[group].append(Run(truth, own, weights[n] if weights else None))
+    return runs
+
+
+def _ints(values: pl.Series) -> Ints:
+    return values.cast(pl.Int64).to_numpy()
+
+
+def _floats(values: pl.Series) -> Floats:
+    return values.cast(pl.Float64).to_numpy()

@@ -1,0 +1,196 @@
+"""The group-by, written once in Narwhals. Engines do only raw grouping, comparison and sums."""
+
+import sys
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from itertools import groupby, pairwise
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from quality_gate.config.gate import Gate, Scope
+from quality_gate.metrics import METRICS
+from quality_gate.tables.engine import collect, is_local
+from quality_gate.tables.table import Frame
+from quality_gate.tables.times import INSTANT, WALL, with_time
+from quality_gate.tables.values import with_number
+from quality_gate.tally.columns import COPIES, TIME, TRUTH, WEIGHT, score_aliases, slice_aliases
+from quality_gate.tally.rows import Rows
+from quality_gate.windows import Windows
+
+WINDOW, W = "window", "w"
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_DECIMAL_HINT = "If it is written like 1,234, say which mark is the decimal one with `read.decimal`."
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """Something that no row may have, in a column with too many values to group by."""
+
+    alias: str
+    rows: nw.Expr
+    problem: str
+    advice: str
+
+
+@dataclass
+class Query:
+    gate: Gate
+    rows: Rows
+    windows: Windows | None
+    flaws: list[Flaw] = field(default_factory=list)
+    sums: dict[str, nw.Expr] = field(default_factory=dict)  # for every tally
+    checks: dict[str, nw.Expr] = field(default_factory=dict)  # for the whole table's only
+
+    def __post_init__(self) -> None:
+        self.frame = self.rows.frame
+        self.sums["rows"] = nw.len()
+        self.checks |= {f"in_{role}": nw.col(f"in_{role}").count() for role in list(self.rows.sides)[1:]}
+        if WEIGHT in self.rows.columns:
+            self._add_weights()
+        for model in self.gate.outputs:
+            self._add_scores(model)
+        if self.windows:
+            self._add_windows(self.windows)
+        self.checks |= {f"flaw_{n}": flaw.rows.cast(nw.Int64).sum() for n, flaw in enumerate(self.flaws)}
+
+    def run(self) -> tuple[list[pl.DataFrame], dict[int, pl.DataFrame]]:
+        """A tally for each scope, and the scores of the scopes that have rank metrics."""
+        scopes = self.gate.scopes
+        tallies = [self._tally(scope) for scope in scopes]
+        ranked = [n for n, scope in enumerate(scopes) if any(METRICS[r.metric].rank for r in scope.rules)]
+        results = collect(*tallies, *(self.scores(scopes[n]) for n in ranked))
+        return results[: len(scopes)], dict(zip(ranked, results[len(scopes) :], strict=True))
+
+    def scores(self, scope: Scope) -> pl.LazyFrame:
+        """For each window, slice and true label: a list of scores for each score column, and their weights."""
+        keys = [*self._group_keys(scope), TRUTH]
+        values = [f"{alias}_n" for model in self.gate.outputs for alias in score_aliases(self.gate, model)]
+        weighted = WEIGHT in self.rows.columns
+        frame = self._rows_for(scope).filter(nw.col(W) > 0) if weighted else self._rows_for(scope)
+        if is_local(frame):
+            rows: pl.LazyFrame = frame.to_native().select(*keys, *values, *[W] * weighted)
+        else:  # equal scores travel once
+            weight = (nw.col(W).sum() if weighted else nw.len()).cast(nw.Float64)
+            distinct = frame.group_by(*keys, *values).agg(weight.alias(W))
+            rows = collect(distinct, purpose="Ranking the scores for roc_auc or average_precision")[0].lazy()
+        return rows.group_by(keys).agg(pl.all())
+
+    def _tally(self, scope: Scope) -> Frame:
+        keys = [*self._group_keys(scope), TRUTH, *(m for m in self.gate.outputs if self.gate.predicts(m))]
+        aggregates = self.sums
+        if not scope.by:
+            keys += [alias for alias in COPIES.values() if alias in self.rows.columns]
+            aggregates = aggregates | self.checks
+        return self._rows_for(scope).group_by(keys).agg(**aggregates)
+
+    def _group_keys(self, scope: Scope) -> list[str]:
+        return [WINDOW] * bool(self.windows) + slice_aliases(self.gate, scope)
+
+    def _rows_for(self, scope: Scope) -> Frame:
+        if not (self.windows and scope.by):
+            return self.frame
+        return self.frame.filter(nw.col(WINDOW).is_between(self.windows.first_judged, len(self.windows) - 1))
+
+    def _number(self, alias: str, low: float, high: float, problem: str, advice: str) -> nw.Expr:
+        self.frame = with_number(self.frame, alias, f"{alias}_n", self.rows.table(alias))
+        number = nw.col(f"{alias}_n")
+        # NaN is either unordered or above everything, so a closed range shuts it out on every engine.
+        self.flaws.append(Flaw(alias, ~number.is_between(low, high).fill_null(False), problem, advice))
+        return number
+
+    def _add_weights(self) -> None:
+        advice = f"Every row needs a weight from 0 to 1e15. {_DECIMAL_HINT}"
+        raw = self._number(WEIGHT, 0, 1e15, "is missing, negative, infinite or no number", advice)
+        self.frame = self.frame.with_columns(
+            nw.when(raw.is_between(0, 1e15)).then(raw).otherwise(0.0).alias(W)
+        )
+        weight = nw.col(W)
+        self.sums["weight_sum"] = weight.sum()
+        if self.gate.settings.weights == "frequency":
+            advice = "Frequency weights count rows; for other weights set `weights: sampling`."
+            self.flaws.append(Flaw(WEIGHT, weight != weight.floor(), "is no whole number", advice))
+        else:
+            safe = weight.clip(1e-100, 1e15)  # PostgreSQL refuses a square that underflows
+            self.sums["weight_square"] = (safe * safe).sum()
+            self.sums["weight_max"] = weight.max()
+            self.sums["weight_rows"] = (weight > 0).cast(nw.Int64).sum()
+
+    def _add_scores(self, model: str) -> None:
+        aliases = score_aliases(self.gate, model)
+        losses = {name: loss for name in self.gate.metrics(model) if (loss := METRICS[name].loss)}
+        limits, problem = (-sys.float_info.max, sys.float_info.max), "is missing, NaN, infinite or no number"
+        advice = f"Every row needs a finite score. {_DECIMAL_HINT}"
+        if losses:
+            limits, problem = (0, 1), "is missing, NaN or no probability"
+            advice = f"For {' and '.join(losses)}, every row needs a score from 0 to 1."
+        scores = [self._number(alias, *limits, problem, advice) for alias in aliases]
+        for name, loss in losses.items():
+            for alias, score in zip(aliases, scores, strict=True):
+                for side, value in zip(("true", "false"), loss(score, len(scores)), strict=True):
+                    if value is not None:
+                        weighted = value * nw.col(W) if WEIGHT in self.rows.columns else value
+                        self.sums[f"{name}_{alias}_{side}"] = weighted.sum()
+        if "log_loss" in losses and len(scores) > 1:  # a score of 1 for every class would lose nothing
+            problem = "and the other classes' scores add up to more than 1"
+            self.flaws.append(Flaw(aliases[0], nw.sum_horizontal(scores) > 1.05, problem, "Normalise them."))
+        if aliases and not self.gate.outputs[model].prediction and self.gate.predicts(model):
+            self._add_choice(model, aliases[0], scores)
+
+    def _add_choice(self, model: str, first: str, scores: list[nw.Expr]) -> None:
+        """The position of the chosen score column; 1 where a lone score is under the cutoff."""
+        if len(scores) == 1:
+            cutoff = self.gate.settings.cutoff or 0.0
+            if self.frame.collect_schema()[first] == nw.Float32:  # so that a stored 0.7 meets 0.7
+                cutoff = float(np.float32(np.clip(cutoff, -3e38, 3e38)))
+            choice = (scores[0] < cutoff).cast(nw.Int32)
+        else:
+            self.frame = self.frame.with_columns(best=nw.max_horizontal(scores))
+            tied = (nw.when(s == nw.col("best")).then(n).otherwise(len(scores)) for n, s in enumerate(scores))
+            choice = nw.min_horizontal(tied)
+        self.frame = self.frame.with_columns(choice.alias(model))
+
+    def _add_windows(self, windows: Windows) -> None:
+        """WINDOW is -1 before the first window, and their number after the last."""
+        self.frame = with_time(self.frame, TIME, self.rows.table(TIME))
+        window: nw.Expr | None = None
+        kinds = [kind for kind in (INSTANT, WALL) if kind in self.frame.collect_schema()]
+        for kind in kinds:
+            time = nw.col(kind)
+            index = _position(time, [_micros(edge, kind) for edge in windows.edges])
+            window = index if window is None else nw.when(time.is_null()).then(window).otherwise(index)
+            if windows.audit.max_age is not None:
+                self.checks[f"newest_{kind}"] = nw.when(time <= _micros(windows.as_of, kind)).then(time).max()
+        assert window is not None
+        self.frame = self.frame.with_columns(window.alias(WINDOW))
+        pattern = self.gate.settings.read.time_format
+        advice = (
+            'Times other than ISO 8601 need `read.time_format`: "%d/%m/%Y" or the like, '
+            "epoch_seconds or epoch_milliseconds."
+        )
+        problem = (
+            f"is missing or does not fit `read.time_format: {pattern}`"
+            if pattern
+            else "is missing or no time"
+        )
+        unread = nw.all_horizontal((nw.col(kind).is_null() for kind in kinds), ignore_nulls=False)
+        self.flaws.append(Flaw(TIME, unread, problem, "Every row needs a time." if pattern else advice))
+
+
+def _micros(moment: datetime, kind: str) -> int:
+    return ((moment if kind == INSTANT else moment.replace(tzinfo=UTC)) - EPOCH) // timedelta(microseconds=1)
+
+
+def _position(time: nw.Expr, edges: list[int]) -> nw.Expr:
+    """How many edges a time has reached, less one: one division for each run of equally long windows."""
+    terms = [(time >= edges[0]).cast(nw.Int64) - 1]
+    for length, group in groupby(pairwise(edges), key=lambda window: window[1] - window[0]):
+        run = list(group)
+        if len(run) > 2 and length:
+            terms.append(((time.clip(run[0][0], run[-1][1]) - run[0][0]) // length).cast(nw.Int64))
+        else:
+            terms += [(time >= end).cast(nw.Int64) for _, end in run]
+    while len(terms) > 1:  # a balanced sum, since the SQL compilers recurse
+        terms = [a + b for a, b in zip(terms[::2], terms[1::2], strict=False)] + terms[len(terms) // 2 * 2 :]
+    return terms[0]
