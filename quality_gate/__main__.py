@@ -1,0 +1,3 @@
+from quality_gate.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Runs kept in a SQLite file. docs/audits.md describes its format."""
