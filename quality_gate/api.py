@@ -83,13 +83,7 @@ class Job:
 
     @classmethod
     def of(
-        cls,
-        config: Config,
-        predictions: Any,
-        truth: Any,
-        baseline: Any,
-        schema: Any = None,
-        spark: Any = None,
+        cls, config: Config, predictions: Any, truth: Any, baseline: Any, schema: Any = None, spark: Any = None
     ) -> "Job":
         tables = {"predictions": predictions, "truth": truth, "baseline": baseline}
         given = {role: table for role, table in tables.items() if table is not None}
@@ -99,9 +93,7 @@ class Job:
 
     def windows(self, as_of: str | datetime | None) -> Windows:
         if not self.gate.settings.audit:
-            raise GateError(
-                f"{self.gate.tree.name}: an audit needs `columns.time` and `audit: {{every: day}}`."
-            )
+            raise GateError(f"{self.gate.tree.name}: an audit needs `columns.time` and `audit: {{every: day}}`.")
         return plan(self.gate.settings.audit, as_of)
 
     def run(self, windows: Windows | None, report: Report) -> None:
@@ -139,9 +131,7 @@ class Job:
             for role in ("predictions", *sorted(gate.tables, reverse=True)):
                 source = self.given.get(role, getattr(gate.settings, role))
                 if source is None:
-                    raise GateError(
-                        f"{gate.tree.name}: names no `predictions`, and no table was given with it."
-                    )
+                    raise GateError(f"{gate.tree.name}: names no `predictions`, and no table was given with it.")
                 tables[role] = open_table(source, Path() if role in self.given else gate.folder, reading)
                 report.inputs += [{"role": role, **identity} for identity in tables[role].identity]
             yield count(gate, tables, windows, schema)

@@ -29,6 +29,5 @@ def optional(module: str, extra: str) -> Any:
         return import_module(module)
     except ImportError as error:
         raise GateError(
-            f"This needs the {extra} extra ({reason(error)}). "
-            f'In a clone of quality-gate, run: pip install ".[{extra}]"'
+            f'This needs the {extra} extra ({reason(error)}). In a clone of quality-gate, run: pip install ".[{extra}]"'
         ) from None

@@ -68,18 +68,11 @@ def draft(source: str, output: str, chosen: dict[str, str], settings: dict[str, 
     return _text(_relative(source, output), config, report, doubts)
 
 
-def _columns(
-    table: Table, chosen: dict[str, str], *, has_cutoff: bool
-) -> tuple[dict[str, str], dict[str, str]]:
+def _columns(table: Table, chosen: dict[str, str], *, has_cutoff: bool) -> tuple[dict[str, str], dict[str, str]]:
     """The columns that the gate needs, and those that it can use if they turn out to be sound."""
     names, found = table.parts[0].columns, dict(chosen)
-    candidates = {}
-    for role in (
-        "score",
-        "id",
-        "prediction",
-        "truth",
-    ):  # y_pred_proba is a score, and pred_target a prediction
+    candidates: dict[str, list[str]] = {}
+    for role in ("score", "id", "prediction", "truth"):  # y_pred_proba is a score, and pred_target a prediction
         taken = {*found.values(), *(name for each in candidates.values() for name in each)}
         fits = [
             n
@@ -87,9 +80,7 @@ def _columns(
             if n not in taken and re.fullmatch(USUAL_NAMES[role], re.sub(r"\W+", "_", loosely(n)).strip("_"))
         ]
         candidates[role] = fits
-        plainest = [n for n in fits if loosely(n) == _PLAINEST[role]] or [
-            n for n in fits if loosely(n) in _COMMON
-        ]
+        plainest = [n for n in fits if loosely(n) == _PLAINEST[role]] or [n for n in fits if loosely(n) in _COMMON]
         if role not in found and len(best := plainest or fits) == 1:
             found[role] = best[0]
     needed, faults = ["truth", "score" if has_cutoff else "prediction"], []
@@ -127,9 +118,7 @@ def _relative(source: str, output: str) -> str | None:
 
 
 def _text(source: str | None, config: dict[str, Any], report: Report, doubts: list[str]) -> str:
-    lines = [
-        "# Each floor is this table's one-sided 95% lower bound, rounded down. Raise it to what you need."
-    ]
+    lines = ["# Each floor is this table's one-sided 95% lower bound, rounded down. Raise it to what you need."]
     lines += [f"predictions: {_scalar(source)}"] if source else []
     lines += ["columns:", *(f"  {role}: {_scalar(name)}" for role, name in config["columns"].items())]
     lines += [f"  # {visible(doubt)}" for doubt in doubts]
@@ -137,9 +126,7 @@ def _text(source: str | None, config: dict[str, Any], report: Report, doubts: li
     lines += [f"{key}: {_scalar(config[key])}" for key in ("positive", "cutoff") if key in config]
     classes = set(report.classes)
     if invalid := sum(cell.rows for cell in report.confusion if cell.prediction not in classes):
-        lines.append(
-            f"invalid_predictions: wrong  # {invalid:,} predictions are missing or no class; each is a miss"
-        )
+        lines.append(f"invalid_predictions: wrong  # {invalid:,} predictions are missing or no class; each is a miss")
     if blank := report.rows_unlabelled:
         share = ceil(1000 * blank / (blank + report.rows)) / 1000
         lines.append(f"max_unlabelled: {share}  # {blank:,} rows have no truth, and are left out")
@@ -154,10 +141,7 @@ def _text(source: str | None, config: dict[str, Any], report: Report, doubts: li
     if len(floors) > MAX_NAMED_FLOORS:
         *floors, (_, rest) = sorted(floors, key=lambda pair: pair[1].lower or 0)[: MAX_NAMED_FLOORS // 3]
         floors.append(('"*"', rest))
-    lines += [
-        f"    {key}: {_down(c.lower)}  # measured: {c.value:.4f} ({c.hits:,} of {c.rows:,})"
-        for key, c in floors
-    ]
+    lines += [f"    {key}: {_down(c.lower)}  # measured: {c.value:.4f} ({c.hits:,} of {c.rows:,})" for key, c in floors]
     for check in report.checks:
         if check.metric == "roc_auc":
             lines += [

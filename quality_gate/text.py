@@ -10,9 +10,7 @@ NO_VALUE = "(missing)"
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]*)\.0+")
 _SAVED_BY_NUMPY = re.compile(r"-?[0-9]\.[0-9]+e\+(0[0-9]|1[0-4])")
-_UNPRINTABLE = re.compile(
-    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]",
-)
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
 def as_label(text: str) -> str:

@@ -31,9 +31,7 @@ _REPORTS = "Reports (PATH - is standard output)"
 Config = Annotated[str, Argument(metavar="CONFIG", help="The gate's YAML file.")]
 Predictions = Annotated[
     list[str] | None,
-    Argument(
-        metavar="[PREDICTIONS]...", help="Files, globs, folders, URLs or -; default: those in the config."
-    ),
+    Argument(metavar="[PREDICTIONS]...", help="Files, globs, folders, URLs or -; default: those in the config."),
 ]
 Truth = Annotated[str | None, _path("The true classes, joined on columns.id.")]
 Baseline = Annotated[str | None, _path("The predictions of the model to compare with, joined on columns.id.")]
@@ -45,8 +43,7 @@ Markdown = Annotated[str | None, _path("For a pull-request comment.", _REPORTS)]
 Html = Annotated[str | None, _path("One page to share.", _REPORTS)]
 Prometheus = Annotated[str | None, _path("For a textfile collector or a Pushgateway.", _REPORTS)]
 Meta = Annotated[
-    list[str] | None,
-    Option(metavar="KEY=VALUE", help="Recorded in the reports; repeatable.", rich_help_panel=_REPORTS),
+    list[str] | None, Option(metavar="KEY=VALUE", help="Recorded in the reports; repeatable.", rich_help_panel=_REPORTS)
 ]
 Column = Annotated[str | None, Option(metavar="NAME", help="Default: found by its usual names.")]
 
@@ -108,9 +105,7 @@ def audit(
 def history(
     file: Annotated[str, Argument(metavar="FILE", help="A history written with --history.")],
     name: Annotated[str | None, Option(help="Show only this gate.")] = None,
-    last: Annotated[
-        int, Option(min=1, max=10**9, help="How many of the latest periods and runs to list.")
-    ] = 400,
+    last: Annotated[int, Option(min=1, max=10**9, help="How many of the latest periods and runs to list.")] = 400,
     json: Json = None,
     html: Html = None,
 ) -> int:
@@ -141,9 +136,7 @@ def init(
     score_column: Column = None,
     id_column: Column = None,
     classes: Annotated[str | None, Option(metavar="A,B,...", help="Default: those in the truth.")] = None,
-    positive: Annotated[
-        str | None, Option(metavar="CLASS", help="The class that the score column scores.")
-    ] = None,
+    positive: Annotated[str | None, Option(metavar="CLASS", help="The class that the score column scores.")] = None,
     cutoff: Annotated[
         str | None, Option(metavar="SCORE", help="Predict the positive class from this score up.")
     ] = None,
@@ -152,16 +145,12 @@ def init(
     from quality_gate.starter import draft
 
     if output != STDOUT and is_input(output, sources([], [predictions])):
-        raise GateError(
-            f"{output}: is the table itself, or would be read as part of it. Choose another with -o."
-        )
+        raise GateError(f"{output}: is the table itself, or would be read as part of it. Choose another with -o.")
     if output != STDOUT and os.path.lexists(output) and not force:
         raise GateError(f"{output}: exists already. Replace it with --force, or choose another with -o.")
     columns = {"truth": truth_column, "prediction": prediction_column, "score": score_column, "id": id_column}
     settings = {"classes": classes and classes.split(","), "positive": positive, "cutoff": cutoff}
-    text = draft(
-        predictions, output, {k: v for k, v in columns.items() if v}, {k: v for k, v in settings.items() if v}
-    )
+    text = draft(predictions, output, {k: v for k, v in columns.items() if v}, {k: v for k, v in settings.items() if v})
     write_file(output, text)
     if output != STDOUT:
         print(printable(f"Wrote {output}. Read it, then run: quality-gate check {output}"))
@@ -170,11 +159,7 @@ def init(
 
 @app.command(epilog="Example: quality-gate validate gate.yaml predictions.csv")
 def validate(
-    config: Config,
-    predictions: Predictions = None,
-    truth: Truth = None,
-    baseline: Baseline = None,
-    spark: Spark = None,
+    config: Config, predictions: Predictions = None, truth: Truth = None, baseline: Baseline = None, spark: Spark = None
 ) -> int:
     """Check a config and, if one is named, the table. Gives no verdict on the model."""
     from quality_gate.api import validate

@@ -111,9 +111,7 @@ def messages(error: BaseException) -> list[str]:
         return [f"quality-gate is not fully installed: {reason(error)}."]
     if isinstance(error, OSError | MemoryError):
         return [f"The run could not finish: {reason(error)}."]
-    frames = [
-        frame for frame in traceback.extract_tb(error.__traceback__) if "quality_gate" in frame.filename
-    ]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if "quality_gate" in frame.filename]
     where = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     return [f"A bug in quality-gate{where}: {type(error).__name__}: {reason(error)}. Please report it."]
 

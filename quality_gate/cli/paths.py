@@ -21,9 +21,7 @@ def is_input(path: str, sources: Iterable[Path]) -> bool:
                 if same_file(match, target) or _takes_in(match, target):
                     return True
             folders = glob.glob(str(source.parent), recursive=True) if is_pattern else []
-            if fnmatch(target.name, source.name) and any(
-                same_file(folder, target.parent) for folder in folders
-            ):
+            if fnmatch(target.name, source.name) and any(same_file(folder, target.parent) for folder in folders):
                 return True
     return False
 
@@ -42,8 +40,7 @@ def sources(configs: Iterable[str], tables: Iterable[str | None]) -> list[Path]:
         with suppress(OSError, ValueError):
             if config.is_file() and config.stat().st_size < 2**23:
                 found += [
-                    config.parent / _expanded(text)
-                    for text in _mentions(config.read_text("utf-8-sig", "replace"))
+                    config.parent / _expanded(text) for text in _mentions(config.read_text("utf-8-sig", "replace"))
                 ]
     return found
 
@@ -70,9 +67,7 @@ def _mentions(text: str) -> Iterator[str]:
 
 def _takes_in(folder: Path, target: Path) -> bool:
     real = Path(os.path.realpath(folder))
-    return real in target.parents and not any(
-        name.startswith((".", "_")) for name in target.relative_to(real).parts
-    )
+    return real in target.parents and not any(name.startswith((".", "_")) for name in target.relative_to(real).parts)
 
 
 def _expanded(text: str) -> str:

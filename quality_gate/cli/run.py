@@ -37,14 +37,10 @@ def run(request: Request) -> int:
     inputs = sources(request.configs, [*(request.predictions or ()), request.truth, request.baseline])
     outputs = Outputs(request.paths, inputs + sources([], [request.history]))
     if request.history and is_input(request.history, inputs):
-        outputs.faults.append(
-            f"--history {request.history}: is an input of this run, or would be read as one."
-        )
+        outputs.faults.append(f"--history {request.history}: is an input of this run, or would be read as one.")
     if malformed := [pair for pair in request.meta if not pair.partition("=")[0] or "=" not in pair]:
         outputs.faults.append(f"--meta takes KEY=VALUE, not {quoted(redact(malformed[0]))}.")
-    meta = {
-        key: value for key, _, value in (redact(pair).partition("=") for pair in request.meta if "=" in pair)
-    }
+    meta = {key: value for key, _, value in (redact(pair).partition("=") for pair in request.meta if "=" in pair)}
     reports = [
         Report(Path(path).stem, errors=list(outputs.faults), config={"path": path, "sha256": None}, meta=meta)
         for path in request.configs
@@ -79,12 +75,15 @@ def spark_session(url: str | None) -> Iterator[Any]:
 def _judge_all(request: Request, reports: list[Report]) -> None:
     as_of = request.as_of if request.as_of is not None else datetime.now(UTC)  # one clock for the fleet
     with _noting(reports), _progress() as doing, spark_session(request.spark) as spark:
+        import numpy
+
         from quality_gate.api import Job
 
+        # SciPy would load these two only to copy their names: a twentieth of a small run.
+        vars(numpy).update({name: None for name in ("f2py", "testing") if name not in vars(numpy)})
+
         for number, (path, report) in enumerate(zip(request.configs, reports, strict=True)):
-            doing[0] = f"Judging {printable(path)}" + f" ({number + 1} of {len(reports)})" * (
-                len(reports) > 1
-            )
+            doing[0] = f"Judging {printable(path)}" + f" ({number + 1} of {len(reports)})" * (len(reports) > 1)
             with _noting([report]):
                 job = Job.of(path, request.predictions, request.truth, request.baseline, spark=spark)
                 report.name = job.gate.name

@@ -107,10 +107,7 @@ def _baseline(gate: Gate) -> Iterator[Fault]:
     compared = [rule for rule in gate.rules if rule.kind == "max_regression"]
     has_baseline = "baseline" in gate.outputs or "baseline" in gate.tables
     if compared and not has_baseline:
-        yield (
-            compared[0].key[:-1],
-            "needs a baseline: set `columns.baseline` or `baseline`, or pass --baseline.",
-        )
+        yield (compared[0].key[:-1], "needs a baseline: set `columns.baseline` or `baseline`, or pass --baseline.")
     if has_baseline and not compared:
         key = ("baseline",) if "baseline" in gate.tables else ("columns", "baseline")
         yield key, "does nothing without a `max_regression` rule."

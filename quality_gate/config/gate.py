@@ -85,9 +85,7 @@ class Gate:
     def outputs(self) -> dict[str, Output]:
         """The candidate's columns and, if there is one, the baseline's."""
         columns = self.settings.columns
-        candidate = Output(
-            columns.prediction or (None if columns.score else "y_pred"), self._by_class(columns.score)
-        )
+        candidate = Output(columns.prediction or (None if columns.score else "y_pred"), self._by_class(columns.score))
         baseline = Output(columns.baseline, self._by_class(columns.baseline_score))
         if "baseline" in self.tables:  # laid out like the candidate's, but asked only for what is compared
             kinds = {METRICS[name].from_scores for name in self.metrics("baseline")}

@@ -51,14 +51,19 @@ class RowRange(Section):
     max: Count | None = None
 
 
-if TYPE_CHECKING:
-    Limits = Regressions = Section
-    Labels = Names = list[str]
+if TYPE_CHECKING:  # what the values are once they are valid
+    Limits = Section
+    Regressions = Section
+    Labels = list[str]
+    Names = list[str]
     Slices = list[list[str]]
-    Scores = Aliases = dict[str, str]
+    Scores = dict[str, str]
+    Aliases = dict[str, str]
     Source = list[str] | Database
     Rows = RowRange
-    Fraction = Confidence = Finite = float
+    Fraction = float
+    Confidence = float
+    Finite = float
 else:
     Limits, Regressions = _limits("Limits", difference=False), _limits("Regressions", difference=True)
     Labels, Names = several(Label), several(Text)
@@ -92,7 +97,9 @@ class Read(Section):
     encoding: Encoding | None = None
     decimal: Literal[".", ","] | None = None
     skip_rows: Count = Field(0, description="Lines above the header")
-    skip_footer: Count | None = Field(None, description="Rows at the end that are no data, such as totals")
+    skip_footer: Annotated[int, Field(ge=0, le=100)] | None = Field(
+        None, description="Rows at the end that are no data, such as totals"
+    )
     header: Names | None = Field(None, description="The column names of a file that has no header")
     sheet: Text | None = None
     time_format: str | None = Field(None, description="As %d/%m/%Y, epoch_seconds or epoch_milliseconds")

@@ -49,9 +49,7 @@ class Tree:
         hidden = VARIABLE.sub("$\ue000\\1\ue001", text)
         events = yaml.parse(hidden, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         try:
-            documents = [
-                self._node(event, events, ()) for event in events if isinstance(event, yaml.NodeEvent)
-            ]
+            documents = [self._node(event, events, ()) for event in events if isinstance(event, yaml.NodeEvent)]
         except yaml.YAMLError as error:
             # The parser's own text quotes the line, which may hold a password.
             mark = getattr(error, "problem_mark", None)
@@ -87,9 +85,7 @@ class Tree:
             self._anchors[event.anchor] = value, self._values - before
         return value
 
-    def _mapping(
-        self, children: Iterator[Any], events: Iterator[Any], key: Key, depth: int
-    ) -> dict[str, Any]:
+    def _mapping(self, children: Iterator[Any], events: Iterator[Any], key: Key, depth: int) -> dict[str, Any]:
         own: dict[str, Any] = {}
         for child in children:
             name = self._node(child, events, key, depth)

@@ -28,9 +28,7 @@ def number(low: float, high: float) -> Any:
             raise ValueError(f"must be a finite number such as 0.85 or 85%, not {quoted(text)}")
         exact = Decimal(found[1]) / (100 if found[2] else 1)
         if not low <= float(exact) <= min(high, 1e300):
-            meant = (
-                f"; for {text}% write {exact / 100}" if low <= exact / 100 <= high and not found[2] else ""
-            )
+            meant = f"; for {text}% write {exact / 100}" if low <= exact / 100 <= high and not found[2] else ""
             raise ValueError(f"must be from {low:g} to {high:g}, not {text}{meant}")
         return float(exact)
 

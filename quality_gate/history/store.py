@@ -55,9 +55,7 @@ def transaction(path: str, *, write: bool) -> Iterator[sqlite3.Connection]:
             yield db
             db.execute("COMMIT")
     except (sqlite3.Error, OSError) as error:
-        raise GateError(
-            f"{path}: the history cannot be {'written' if write else 'read'}: {reason(error)}."
-        ) from None
+        raise GateError(f"{path}: the history cannot be {'written' if write else 'read'}: {reason(error)}.") from None
 
 
 def record(path: str, reports: list[Report]) -> None:
@@ -99,7 +97,5 @@ def _setting(check: Check) -> str:
     """The rule as the config sets it: slices come and go without any limit changing."""
     subject = check.metric if check.label is None else f"{check.metric} of {check.label}"
     return (
-        subject
-        + f" by {', '.join(check.slice)}" * bool(check.slice)
-        + f" ({check.kind})" * (check.kind != "threshold")
+        subject + f" by {', '.join(check.slice)}" * bool(check.slice) + f" ({check.kind})" * (check.kind != "threshold")
     )

@@ -45,9 +45,7 @@ def read(path: str, name: str | None, last: int) -> list[Timeline]:
     with transaction(path, write=False) as db:
         counts = dict(db.execute("SELECT name, count(*) FROM runs GROUP BY name ORDER BY name"))
         if name is not None and name not in counts:
-            raise GateError(
-                f"{path}: has no gate {quoted(name)}, only {listed(counts, 20)}.{nearest(name, counts)}"
-            )
+            raise GateError(f"{path}: has no gate {quoted(name)}, only {listed(counts, 20)}.{nearest(name, counts)}")
         return [_timeline(db, each, runs, last) for each, runs in counts.items() if name in (None, each)]
 
 
@@ -55,7 +53,10 @@ def _timeline(db: sqlite3.Connection, name: str, run_count: int, last: int) -> T
     newest_first = "FROM periods WHERE name = ? ORDER BY start DESC, span DESC"
     outline = db.execute(f"SELECT period, limits, unmet {newest_first}", (name,)).fetchall()
     latest = db.execute(f"SELECT period, run, verdict, checks {newest_first} LIMIT ?", (name, last))
-    periods = [Period(*row[:3], list(map(Check.from_dict, json.loads(row[3])))) for row in latest]
+    periods = [
+        Period(period, run, verdict, list(map(Check.from_dict, json.loads(checks))))
+        for period, run, verdict, checks in latest
+    ]
     rows = db.execute(
         "SELECT id, time, verdict, config_sha256, meta, errors FROM runs WHERE name = ? ORDER BY id DESC LIMIT ?",
         (name, last),
@@ -63,16 +64,13 @@ def _timeline(db: sqlite3.Connection, name: str, run_count: int, last: int) -> T
     keys = [column[0] for column in rows.description]
     runs = [dict(zip(keys, (*row[:4], *map(json.loads, row[4:])), strict=True)) for row in rows]
     failing = _failing(periods[0].checks, outline) if periods else []
-    return Timeline(
-        name, run_count, len(outline), failing, list(_limit_changes(outline)), runs[::-1], periods[::-1]
-    )
+    return Timeline(name, run_count, len(outline), failing, list(_limit_changes(outline)), runs[::-1], periods[::-1])
 
 
 def _failing(latest: list[Check], newest_first: list[tuple[str, str, str]]) -> list[dict[str, Any]]:
     """A streak goes back to when the rule last held: an undecided period does not end it."""
     found: dict[str, dict[str, Any]] = {
-        check.rule_id: {"id": check.rule_id, "rule": check.title, "since": None, "periods": 0}
-        for check in latest
+        check.rule_id: {"id": check.rule_id, "rule": check.title, "since": None, "periods": 0} for check in latest
     }
     running = set(found)
     for unmet, rows in groupby(newest_first, key=lambda row: row[2]):

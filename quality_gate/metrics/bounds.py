@@ -83,8 +83,7 @@ class Sample:
         weight, square = self._with_worst_row()
         distance = np.arange(self.worst, 2)[:, None] - limit
         (a, a2), (b, b2) = (
-            ((weight * d).sum(axis=0), (square * d**2).sum(axis=0))
-            for d in (distance.clip(0), (-distance).clip(0))
+            ((weight * d).sum(axis=0), (square * d**2).sum(axis=0)) for d in (distance.clip(0), (-distance).clip(0))
         )
         scale_a, scale_b = ratio(a2, a), ratio(b2, b)
         p = betainc(ratio(a, scale_a), ratio(b, scale_b), scale_b / (scale_b + scale_a))

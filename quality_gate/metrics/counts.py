@@ -4,7 +4,7 @@ A *group* is one window and slice. A *mass* is an array of three lines: ROWS (th
 rests on), WEIGHT (the sum of weights) and SQUARE (the sum of their squares). Unweighted, all are the count.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -110,11 +110,10 @@ class Counts:
         wanted = group * self.cells.labels + label
         index = np.searchsorted(keys, wanted)
         index[keys[index] != wanted] = -1
-        masses = {
-            name: np.pad(getattr(self, name), [(0, 0), (0, 1)])[:, index]
-            for name in ("right", "actual", "called", "heaviest")
-        }
-        return replace(self, group=group, label=label, **masses)
+        right, actual, called, heaviest = (
+            np.pad(lines, [(0, 0), (0, 1)])[:, index] for lines in (self.right, self.actual, self.called, self.heaviest)
+        )
+        return type(self)(self.cells, group, label, right, actual, called, heaviest)
 
     @cached_property
     def true_classes(self) -> Self:

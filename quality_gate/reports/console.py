@@ -41,10 +41,7 @@ class Screen:
         for n, title in enumerate(header):
             is_text = n < words
             table.add_column(
-                Text(printable(title)),
-                justify="left" if is_text else "right",
-                overflow="fold",
-                no_wrap=not is_text,
+                Text(printable(title)), justify="left" if is_text else "right", overflow="fold", no_wrap=not is_text
             )
         for cells in rows:
             table.add_row(*(Text(printable(cell), STYLES.get(cell.lower(), "")) for cell in cells))

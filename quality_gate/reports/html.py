@@ -1,7 +1,7 @@
 """The HTML report: one file that needs no script and no network."""
 
 import html
-from collections import Counter
+from collections import Counter, defaultdict
 from heapq import nlargest
 
 from quality_gate.report import Check, Report, worst
@@ -18,39 +18,30 @@ def render(reports: list[Report]) -> str:
     if len(reports) == 1:
         return page(f"{verdict.upper()} {reports[0].name}", body)
     title = counted(len(reports), "gate")
-    fleet = table(
-        ["Verdict", "Gate", "Checks"], ([r.verdict.upper(), r.name, r.summary] for r in reports), words=3
-    )
+    fleet = table(["Verdict", "Gate", "Checks"], ([r.verdict.upper(), r.name, r.summary] for r in reports), words=3)
     return page(
-        f"{verdict.upper()} {title}",
-        banner(verdict, title, "The worst verdict stands for all.") + fleet + body,
+        f"{verdict.upper()} {title}", banner(verdict, title, "The worst verdict stands for all.") + fleet + body
     )
 
 
 def embedded(report: Report) -> str:
     """In a frame, so that neither the notebook's styles nor ours leak."""
-    source = html.escape(render([report]))
-    return f'<iframe sandbox title="{markup(report.name)}" width="100%" height="640" style="border:0" srcdoc="{source}"></iframe>'
+    frame = f'sandbox title="{markup(report.name)}" width="100%" height="640" style="border:0"'
+    return f'<iframe {frame} srcdoc="{html.escape(render([report]))}"></iframe>'
 
 
 def _article(report: Report) -> str:
     checks = report.worst_first()
-    changes = (
-        [shorten(c["class"]), c["rows"], c["fixed"], c["broken"]] for c in report.largest_changes(MAX_HEAT)
-    )
+    changes = ([shorten(c["class"]), c["rows"], c["fixed"], c["broken"]] for c in report.largest_changes(MAX_HEAT))
     legend = f"The dot is the value, the bar runs between its bounds, the upright is the limit. {report.bounds_note}"
     return "".join(
         [
             "<article>",
-            banner(
-                report.verdict, report.name, report.summary + f", as of {report.as_of}" * bool(report.as_of)
-            ),
+            banner(report.verdict, report.name, report.summary + f", as of {report.as_of}" * bool(report.as_of)),
             section("Errors", bullets(report.errors)),
             section("Checks", _checks([check for check in checks if not check.slice]), legend),
             section("Worst slices", _checks([check for check in checks if check.slice])),
-            section(
-                "Over time", _trend(report), f"{LEGEND} Only the grey windows count towards the verdict."
-            ),
+            section("Over time", _trend(report), f"{LEGEND} Only the grey windows count towards the verdict."),
             section(
                 "Change from the baseline",
                 table(["Class", "Rows", "Fixed", "Broken"], changes),
@@ -69,10 +60,11 @@ def _checks(checks: list[Check]) -> str:
         rows = counted(check.rows) if check.hits is None else f"{check.hits:,} of {check.rows:,}"
         if check.candidate is not None and check.baseline is not None:
             rows = f"from {check.baseline:.4f} to {check.candidate:.4f}"
+        limit = "floor" if check.higher_is_better else "ceiling"
         return (
             f'<div class="check {check.status}">{status(check.status)}'
             f"<div>{markup(check.subject)}<small>{markup('; '.join(filter(None, [rows, check.detail])))}</small></div>"
-            f'<div><b>{check.show(check.value)}</b> <span class="soft">{"floor" if check.higher_is_better else "ceiling"} '
+            f'<div><b>{check.show(check.value)}</b> <span class="soft">{limit} '
             f"{check.shown_limit}</span><small>{check.shown_bounds}</small></div>{gauge(check)}</div>\n"
         )
 
@@ -92,25 +84,20 @@ def _trend(report: Report) -> str:
 def _confusion(report: Report) -> str:
     if not report.confusion:
         return ""
-    totals: Counter[str] = Counter()
+    totals: dict[str, float] = defaultdict(float)
     for truth, _, rows in report.confusion:
-        totals[truth] += rows  # type: ignore[assignment]
-    classes, remark = (
-        report.classes,
-        "Rows are true classes and columns predictions, shaded by share of the row.",
-    )
+        totals[truth] += rows
+    classes, remark = (report.classes, "Rows are true classes and columns predictions, shaded by share of the row.")
     if len(classes) > MAX_HEAT:
-        pairs = nlargest(
-            MAX_HEAT, (c for c in report.confusion if c.truth != c.prediction), key=lambda c: c.rows
-        )
-        involved = [name for cell in pairs for name in cell[:2] if name in totals]
+        pairs = nlargest(MAX_HEAT, (c for c in report.confusion if c.truth != c.prediction), key=lambda c: c.rows)
+        involved = [name for cell in pairs for name in cell[:2] if name and name in totals]
         classes = list(dict.fromkeys([*involved, *classes]))[:MAX_HEAT]
         remark += f" Shown: the {MAX_HEAT} of {len(report.classes):,} classes in the commonest confusions."
-    counts: Counter[tuple[str, int]] = Counter()
+    counts: dict[tuple[str, int], float] = defaultdict(float)
     column = {name: n for n, name in enumerate(classes)}
     for truth, prediction, rows in report.confusion:
         if truth in column:
-            counts[truth, column.get(prediction or "", len(classes))] += rows  # type: ignore[assignment]
+            counts[truth, column.get(prediction or "", len(classes))] += rows
     has_rest = any(n == len(classes) for _, n in counts)
     blank_only = all(cell.prediction is None or cell.prediction in column for cell in report.confusion)
     names = [*classes, *[NO_VALUE if blank_only else "(other)"] * has_rest]
@@ -122,7 +109,8 @@ def _confusion(report: Report) -> str:
 
     head = "".join(f'<th scope="col">{markup(shorten(name, 24))}</th>' for name in names)
     body = "".join(
-        f'<tr><th scope="row">{markup(shorten(truth, 24))}</th>{"".join(cell(truth, n) for n in range(len(names)))}</tr>\n'
+        f'<tr><th scope="row">{markup(shorten(truth, 24))}</th>'
+        f"{''.join(cell(truth, n) for n in range(len(names)))}</tr>\n"
         for truth in classes
     )
     kind = "heat many" if len(names) > 6 else "heat"
@@ -140,12 +128,8 @@ def _provenance(report: Report) -> str:
         )
 
     facts = [("run", f"{report.time[:19].replace('T', ' ')} UTC, by quality-gate {report.version}")]
-    facts += [("config", file(dict(report.config), report.config.get("path") or "a mapping"))] * bool(
-        report.config
-    )
+    facts += [("config", file(dict(report.config), report.config.get("path") or "a mapping"))] * bool(report.config)
     facts += [(entry["role"], file(entry, entry["name"])) for entry in report.inputs[:10]]
     facts += [("", f"and {len(report.inputs) - 10:,} more files")] * (len(report.inputs) > 10)
-    entries = (
-        f"<dt>{markup(key)}</dt><dd>{markup(value)}</dd>" for key, value in [*facts, *report.meta.items()]
-    )
+    entries = (f"<dt>{markup(key)}</dt><dd>{markup(value)}</dd>" for key, value in [*facts, *report.meta.items()])
     return f"<dl>{''.join(entries)}</dl>"

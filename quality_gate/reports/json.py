@@ -10,9 +10,7 @@ def render(reports: list[Report]) -> str:
     if len(reports) == 1:
         return dumps(reports[0].to_dict())
     verdict = worst({report.verdict for report in reports})
-    return dumps(
-        {"format_version": FORMAT_VERSION, "verdict": verdict, "reports": [r.to_dict() for r in reports]}
-    )
+    return dumps({"format_version": FORMAT_VERSION, "verdict": verdict, "reports": [r.to_dict() for r in reports]})
 
 
 def dumps(data: dict[str, Any]) -> str:

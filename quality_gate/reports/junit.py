@@ -8,9 +8,7 @@ MAX_CASES = 20_000  # keeps a file under GitLab's 30 MB
 
 def render(reports: list[Report]) -> str:
     suites = "".join(_suite(report, max(MAX_CASES // len(reports), 1)) for report in reports)
-    return (
-        f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="quality-gate">\n{suites}</testsuites>\n'
-    )
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="quality-gate">\n{suites}</testsuites>\n'
 
 
 def _suite(report: Report, most: int) -> str:
@@ -42,6 +40,4 @@ def _suite(report: Report, most: int) -> str:
 
 def _element(check: Check) -> str:
     """Inconclusive is a failure here, since a skipped case would look green."""
-    return {"fail": "failure", "inconclusive": "failure", "skipped": "skipped"}.get(
-        check.status, "system-out"
-    )
+    return {"fail": "failure", "inconclusive": "failure", "skipped": "skipped"}.get(check.status, "system-out")

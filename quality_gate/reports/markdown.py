@@ -30,8 +30,7 @@ def _report(report: Report) -> list[str]:
             [
                 _status(check.status),
                 _text(check.subject),
-                check.show(check.value)
-                + (f" ({check.hits:,} of {check.rows:,})" if check.hits is not None else ""),
+                check.show(check.value) + (f" ({check.hits:,} of {check.rows:,})" if check.hits is not None else ""),
                 f"{'≥' if check.higher_is_better else '≤'} {check.shown_limit}",
                 check.shown_bounds,
                 _text(check.detail),
@@ -39,15 +38,10 @@ def _report(report: Report) -> list[str]:
             for check in checks[:MAX_CHECKS]
         ]
         lines += _table(["Status", "Check", "Value", "Limit", "Bounds", "Detail"], rows)
-        rest = f" {len(checks) - MAX_CHECKS:,} more checks are in the JSON report." * (
-            len(checks) > MAX_CHECKS
-        )
+        rest = f" {len(checks) - MAX_CHECKS:,} more checks are in the JSON report." * (len(checks) > MAX_CHECKS)
         lines += [report.bounds_note + rest, ""]
     if changes := report.largest_changes(15):
-        rows = [
-            [_text(shorten(c["class"])), *(f"{c[key]:,}" for key in ("rows", "fixed", "broken"))]
-            for c in changes
-        ]
+        rows = [[_text(shorten(c["class"])), *(f"{c[key]:,}" for key in ("rows", "fixed", "broken"))] for c in changes]
         lines += _table(["Against the baseline", "Rows", "Fixed", "Broken"], rows)
     lines += [f"- {_text(note)}" for note in report.notes]
     return [*lines, *(f"- {_text(key)}: {_text(value)}" for key, value in report.meta.items()), ""]
@@ -64,9 +58,7 @@ def _status(status: str) -> str:
 def _text(text: str) -> str:
     """No markup, and with an invisible joiner where GitHub would make a link, a mention or an emoji."""
     text = re.sub(
-        r"[\\`*\[\]<>|#&~$!]|(?<![^\W_])_|_(?![^\W_])|^\s*[-+=]",
-        lambda m: f"{m[0][:-1]}\\{m[0][-1]}",
-        visible(text),
+        r"[\\`*\[\]<>|#&~$!]|(?<![^\W_])_|_(?![^\W_])|^\s*[-+=]", lambda m: f"{m[0][:-1]}\\{m[0][-1]}", visible(text)
     )
     text = re.sub(r"^(\s*[0-9]+)([.)])", r"\1\\\2", text)
     return re.sub(r"(@|:(?=\S)|www(?=\.))", "\\1\u2060", text)

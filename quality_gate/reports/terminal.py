@@ -22,10 +22,7 @@ def show(reports: list[Report], stream: TextIO) -> None:
                 _headline(out, report)
                 out.gap()
         out.line(worst({report.verdict for report in reports}), counted(len(reports), "gate"))
-        rows = [
-            [r.verdict.upper(), r.name, r.windows[-1]["window"] if r.windows else "", r.summary]
-            for r in reports
-        ]
+        rows = [[r.verdict.upper(), r.name, r.windows[-1]["window"] if r.windows else "", r.summary] for r in reports]
         out.table(["verdict", "gate", "window", "checks"], rows, words=4)
 
 
@@ -57,10 +54,7 @@ def _details(out: Screen, report: Report) -> None:
         out.line("", rest + report.bounds_note * any(check.lower is not None for check in shown))
     _confusion(out, report)
     if changes := report.largest_changes(MAX_MATRIX):
-        rows = (
-            [shorten(c["class"], 40), *(f"{c[key]:,}" for key in ("rows", "fixed", "broken"))]
-            for c in changes
-        )
+        rows = ([shorten(c["class"], 40), *(f"{c[key]:,}" for key in ("rows", "fixed", "broken"))] for c in changes)
         out.table(["against the baseline", "rows", "fixed", "broken"], rows)
     if report.notes:
         out.gap()

@@ -27,27 +27,15 @@ def show(timelines: list[Timeline], stream: TextIO) -> None:
             if number:
                 out.gap()
             out.line(line.runs[-1]["verdict"], f"{line.name}: {_summary(line)}")
-            for tag, texts in (
-                ("error", line.runs[-1]["errors"]),
-                ("fail", _failing(line)),
-                ("note", _changes(line)),
-            ):
+            for tag, texts in (("error", line.runs[-1]["errors"]), ("fail", _failing(line)), ("note", _changes(line))):
                 for text in _first(texts):
                     out.line(tag, text)
             if recent := line.periods[-MAX_PERIODS:]:
                 by_rule = [{check.rule_id: check for check in period.checks} for period in recent]
-                latest = sorted(
-                    by_rule[-1].values(), key=lambda c: (bool(c.slice), STATUSES.index(c.status), c.margin)
-                )
-                rows = [
-                    _trend(check, [each.get(check.rule_id) for each in by_rule])
-                    for check in latest[:MAX_RULES]
-                ]
+                latest = sorted(by_rule[-1].values(), key=lambda c: (bool(c.slice), STATUSES.index(c.status), c.margin))
+                rows = [_trend(check, [each.get(check.rule_id) for each in by_rule]) for check in latest[:MAX_RULES]]
                 out.table(["rule", "trend", "first", "latest", "limit"], rows, words=2)
-                out.line(
-                    "",
-                    f"From {recent[0].name} to {recent[-1].name}: . held, X broken, ? undecided, ! warned.",
-                )
+                out.line("", f"From {recent[0].name} to {recent[-1].name}: . held, X broken, ? undecided, ! warned.")
 
 
 def _trend(latest: Check, checks: list[Check | None]) -> list[str]:
@@ -87,8 +75,7 @@ def _summary(line: Timeline) -> str:
 
 def _failing(line: Timeline) -> list[str]:
     return [
-        f"{f['rule']} has been failing since {f['since']} ({counted(f['periods'], 'period')})"
-        for f in line.failing
+        f"{f['rule']} has been failing since {f['since']} ({counted(f['periods'], 'period')})" for f in line.failing
     ]
 
 

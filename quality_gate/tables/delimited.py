@@ -1,4 +1,4 @@
-"""CSV and TSV. Polars pads short rows and shifts long ones, so the shape of every line is checked first."""
+"""CSV and TSV."""
 
 import csv
 import re
@@ -9,10 +9,10 @@ import polars as pl
 from polars.exceptions import ComputeError
 
 from quality_gate.errors import GateError
-from quality_gate.tables.engine import collect
 from quality_gate.tables.grid import HEAD_ROWS, is_blank, refuse_totals
 from quality_gate.tables.plain import not_text
 from quality_gate.tables.quoting import LINE_BREAK, Dialect, mend
+from quality_gate.tables.survey import survey
 from quality_gate.tables.table import ROW, Part, Reading
 
 SEPARATORS = ",;\t|"
@@ -30,7 +30,7 @@ def read_delimited(name: str, path: Path, reading: Reading) -> Part:
 
 def _read(name: str, path: Path, reading: Reading) -> Part:
     dialect, columns, above, below = _header(name, path, reading)
-    blank, odd, last = _survey(path, dialect, above, reading.options.skip_footer or 0)
+    blank, odd, last = survey(path, dialect, above, reading.options.skip_footer or 0)
     if len(odd):
         mended = reading.scratch()
         blank = pl.concat([blank, mend(name, path, mended, odd, dialect, reading.options.multiline)])
@@ -98,19 +98,3 @@ def _header(name: str, path: Path, reading: Reading) -> tuple[Dialect, list[str]
         columns = columns[:-1]
     trailing = len(first) == len(columns) + 1 and is_blank(first[-1:]) and len(below) > 1
     return dialect._replace(width=len(columns), trailing=trailing), columns, above + taken, below
-
-
-def _survey(
-    path: Path, dialect: Dialect, above: int, footer: int
-) -> tuple[pl.Series, pl.Series, tuple[int, str] | None]:
-    """The numbers of the blank lines and of those that are no plain row, and the last line of data."""
-    lines = pl.scan_lines(path, row_index_name=ROW, row_index_offset=1, glob=False).slice(above)
-    blank = pl.col("line").str.contains(dialect.blank_line)
-    lines = lines.with_columns(blank=blank, plain=pl.col("line").str.contains(dialect.plain_line))
-    unusual, ending = collect(
-        lines.filter(pl.col("blank") | ~pl.col("plain")).select(ROW, "blank"),
-        lines.filter(~pl.col("blank")).select(ROW, "line").tail(footer + 1),
-    )
-    last = ending.row(0) if len(ending) > footer else None
-    unusual = unusual.filter(pl.col(ROW) <= (last[0] if last else 0)) if footer else unusual
-    return unusual.filter("blank")[ROW], unusual.filter(~pl.col("blank"))[ROW], last

@@ -21,7 +21,7 @@ READ_ERRORS = (PolarsError, PanicException, OSError)
 MAX_FETCHED_VALUES = 20_000_000
 
 # What the steps after the scan need. They load while the engine works.
-_NEEDED_LATER = ["pandas", "pandera.pandas", "scipy.special", "pandera.backends.pandas.container"]
+_NEEDED_LATER = ["pandas", "pandera.pandas", "scipy.special", "pandera.backends.pandas.register"]
 
 
 def is_local(frame: Frame) -> bool:
@@ -37,9 +37,7 @@ def collect(*frames: Frame | pl.LazyFrame, purpose: str = "The tally") -> list[p
     return [_fetch(frame, purpose) for frame in wrapped]
 
 
-def fetched(
-    table: Table, purpose: str, narrow: Callable[[Frame], Frame] = lambda rows: rows, **extra: str
-) -> Table:
+def fetched(table: Table, purpose: str, narrow: Callable[[Frame], Frame] = lambda rows: rows, **extra: str) -> Table:
     """A remote table's columns in use, brought here. `narrow` may filter on the `extra` columns first."""
     if table.engine is None:
         return table

@@ -35,12 +35,7 @@ def _adapt(frame: Any) -> tuple[str, Any, list[Any], Any]:
         table = native.reset_index(levels) if levels else native
         return "pandas", None, list(table.columns), _eager(lambda n: _from_pandas(table.iloc[:, n]))
     if is_.is_pyarrow_table(frame):
-        return (
-            "Arrow",
-            None,
-            native.column_names,
-            _eager(lambda n: pl.from_arrow(native.column(n), rechunk=False)),
-        )
+        return ("Arrow", None, native.column_names, _eager(lambda n: pl.from_arrow(native.column(n), rechunk=False)))
     if is_spark(frame):
         return "Spark", native.sparkSession, native.columns, lambda _: native.toDF(*_positions(native))
     if is_.is_ibis_table(frame):
@@ -76,7 +71,7 @@ def _from_pandas(column: Any) -> pl.Series:
     if isinstance(column.dtype, pd.DatetimeTZDtype):
         return _from_pandas(column.dt.tz_convert(None)).dt.replace_time_zone("UTC")
     if getattr(column.dtype, "storage", None) == "pyarrow":
-        return pl.from_pandas(column)
+        return pl.Series(column)
     try:
         codes, values = column.factorize()
     except TypeError:  # lists in the cells: the label rules say so
@@ -85,8 +80,6 @@ def _from_pandas(column: Any) -> pl.Series:
     if plain.dtype.kind in "iufb":
         distinct = pl.Series(plain)
     else:
-        texts = [
-            value.decode(errors="replace") if isinstance(value, bytes) else str(value) for value in values
-        ]
+        texts = [value.decode(errors="replace") if isinstance(value, bytes) else str(value) for value in values]
         distinct = pl.Series(texts, dtype=pl.String)
     return distinct.extend_constant(None, 1).gather(codes)  # a missing value's code is -1

@@ -6,6 +6,9 @@ import re
 import shutil
 import sys
 import zlib
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +23,14 @@ HEAD_BYTES = 2**16
 def head(path: Path) -> bytes:
     with path.open("rb") as stream:
         return stream.read(HEAD_BYTES)
+
+
+def blocks(path: Path, skip: int = 0) -> Iterator[bytes]:
+    """Whole lines, each with its line end, in pieces that fit the processor's cache."""
+    with path.open("rb") as stream:
+        deque(islice(stream, skip), maxlen=0)
+        while block := stream.read(2**18) + stream.readline():
+            yield block if block.endswith(b"\n") else block + b"\n"
 
 
 def decompressed(file: File, reading: Reading) -> Path:

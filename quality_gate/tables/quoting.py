@@ -25,6 +25,11 @@ class Dialect(NamedTuple):
     trailing: bool = False  # every row has one more field than the header, an empty one
 
     @property
+    def content(self) -> bytes:
+        """Every byte that has no say in a row's shape."""
+        return bytes(range(256)).translate(None, f"{self.separator}{self.quote or ''}\r\n".encode())
+
+    @property
     def blank_line(self) -> str:
         quoted_blank = f"|{_literal(self.quote)} *{_literal(self.quote)}" if self.quote else ""
         return rf"^(?:[ \t\r\x1a{_literal(self.separator)}]{quoted_blank})*$"
@@ -78,9 +83,7 @@ def mend(name: str, path: Path, mended: Path, odd: pl.Series, dialect: Dialect, 
     return pl.Series(blank, dtype=odd.dtype)
 
 
-def _record(
-    place: str, source: io.BufferedReader, dialect: Dialect, multiline: bool
-) -> tuple[list[str], int]:
+def _record(place: str, source: io.BufferedReader, dialect: Dialect, multiline: bool) -> tuple[list[str], int]:
     lines: list[str] = []
     no_quotes = "If quotes mean nothing in this file, set `read.quote: none`."
     unclosed = f"{place}: a quote opens here and never closes; the file may be cut short. {no_quotes}"
@@ -94,9 +97,7 @@ def _record(
     try:
         cells: list[str] = next(dialect.reader(feed()))
     except csv.Error as error:
-        bare = (
-            f"{place}: has a bare carriage return among its fields; save the file with one kind of line end."
-        )
+        bare = f"{place}: has a bare carriage return among its fields; save the file with one kind of line end."
         raise GateError(unclosed if "limit" in str(error) else bare) from None
     if len(lines) > 1 and not multiline and _look_like_rows(lines, dialect):
         raise GateError(

@@ -3,7 +3,6 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import polars as pl
 
 from quality_gate.errors import GateError
 from quality_gate.tables.engine import READ_ERRORS, unreadable
-from quality_gate.tables.plain import head, not_text
+from quality_gate.tables.plain import blocks, head, not_text
 from quality_gate.tables.table import Part, Reading, numbered
 from quality_gate.text import loosely
 
@@ -32,7 +31,7 @@ def read_records(name: str, path: Path, reading: Reading) -> Part:
     # A key may first appear far down: an unlabelled row often has no truth key at all.
     unseen = {column: json.dumps(column).encode() for column in _unseen(columns, reading)}
     has_nan = False
-    for block in _blocks(path):
+    for block in blocks(path):
         has_nan = has_nan or (b"NaN" in block or b"Infinity" in block)
         lowered = block.lower() if unseen else b""
         for column, key in list(unseen.items()):
@@ -45,7 +44,7 @@ def read_records(name: str, path: Path, reading: Reading) -> Part:
     if has_nan:
         finite = reading.scratch()
         with finite.open("wb") as out:
-            out.writelines(_NOT_FINITE.sub(rb"\1null", block) for block in _blocks(path))
+            out.writelines(_NOT_FINITE.sub(rb"\1null", block) for block in blocks(path))
         path = finite
 
     def load(positions: list[int]) -> pl.LazyFrame:
@@ -99,7 +98,7 @@ def _record(name: str, path: Path, number: int, line: bytes, *, of_file: bool = 
 
 def _first_fault(name: str, path: Path) -> str | None:
     done = 0
-    for block in _blocks(path):
+    for block in blocks(path):
         try:
             pl.read_ndjson(block, schema={"_": pl.String})
         except READ_ERRORS:
@@ -122,9 +121,3 @@ def _keys(records: list[tuple[tuple[str, Any], ...]]) -> list[str]:
 
 def _unseen(columns: list[str], reading: Reading) -> set[str]:
     return set(reading.wanted) - set(map(loosely, columns))
-
-
-def _blocks(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as stream:
-        while block := stream.read(2**20):
-            yield block + stream.readline()

@@ -19,9 +19,7 @@ def read_workbook(name: str, path: Path, reading: Reading) -> Part:
         book = fastexcel.read_excel(path.read_bytes())
         sheets, chosen = book.sheet_names, reading.options.sheet
         if chosen and chosen not in sheets:
-            raise GateError(
-                f"{name}: has no sheet {quoted(chosen)}, only {listed(sheets)}.{nearest(chosen, sheets)}"
-            )
+            raise GateError(f"{name}: has no sheet {quoted(chosen)}, only {listed(sheets)}.{nearest(chosen, sheets)}")
         cells = {sheet: _cells(book, sheet, "string") for sheet in ([chosen] if chosen else sheets)}
     except fastexcel.FastExcelError as error:
         raise GateError(unreadable(name, error)) from None
@@ -62,9 +60,7 @@ def _part(name: str, book: fastexcel.ExcelReader, sheet: str, cells: pl.DataFram
         )
 
     below = [_texts(row) for row in cells.slice(first - 1, HEAD_ROWS).rows()]
-    return Part(
-        name, columns, lambda used: rows.select(ROW, *map(column, used)).lazy(), first=first, below=below
-    )
+    return Part(name, columns, lambda used: rows.select(ROW, *map(column, used)).lazy(), first=first, below=below)
 
 
 def _cells(book: fastexcel.ExcelReader, sheet: str, kind: Literal["string", "float"]) -> pl.DataFrame:

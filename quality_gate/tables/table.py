@@ -84,7 +84,7 @@ class Table:
         """These columns, by alias."""
         if self.engine is not None:
             positions = self._positions(self.parts[0], columns)
-            remote: Frame = nw.from_native(self.parts[0].load(sorted(set(positions.values()))))
+            remote = lazy(self.parts[0].load(sorted(set(positions.values()))))
             return remote.select(**{alias: nw.col(f"c{n}") for alias, n in positions.items()})
         frames = [self.pick_part(n, columns) for n in range(len(self.parts))]
         schemas = [frame.collect_schema() for frame in frames]
@@ -140,6 +140,11 @@ class Table:
             if len(part.columns) == 1 and part.separator:
                 advice += " If it has an unusual separator, set `read.separator`."
         return advice
+
+
+def lazy(native: Any) -> Frame:
+    frame: Frame = nw.from_native(native)
+    return frame
 
 
 def numbered(frame: pl.LazyFrame, positions: list[int]) -> pl.LazyFrame:

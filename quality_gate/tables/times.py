@@ -7,7 +7,7 @@ import polars as pl
 
 from quality_gate.errors import GateError, reason
 from quality_gate.tables.engine import collect, is_local
-from quality_gate.tables.table import Frame, Table
+from quality_gate.tables.table import Frame, Table, lazy
 from quality_gate.tables.values import as_text, with_number
 
 INSTANT, WALL = "instant", "wall"
@@ -28,7 +28,7 @@ def with_time(frame: Frame, raw: str, table: Table) -> Frame:
         plausible = nw.when(micros.is_between(_EARLIEST, _LATEST)).then(micros)
         return frame.with_columns(plausible.floor().cast(nw.Int64).alias(INSTANT))
     if is_local(frame):
-        return nw.from_native(_parsed(frame.to_native(), raw, pattern))
+        return lazy(_parsed(frame.to_native(), raw, pattern))
     # Engines parse dates differently, so the distinct texts are parsed here.
     frame = frame.with_columns(nw.col(raw).cast(nw.String))
     texts = collect(frame.select(raw).drop_nulls().unique().head(MAX_REMOTE_TEXTS + 1))[0]
@@ -94,8 +94,5 @@ def _typed(frame: Frame, raw: str, alias: str) -> Frame:
         native = native.mutate(**{alias: seconds.cast("int64") * 10**6})
     else:
         since = "timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({} AS TIMESTAMP_NTZ))"
-        native = native.selectExpr(
-            "*", f"{(since if alias == WALL else 'unix_micros({})').format(raw)} AS {alias}"
-        )
-    result: Frame = nw.from_native(native)
-    return result
+        native = native.selectExpr("*", f"{(since if alias == WALL else 'unix_micros({})').format(raw)} AS {alias}")
+    return lazy(native)

@@ -4,11 +4,9 @@ import narwhals as nw
 import polars as pl
 
 from quality_gate.tables.engine import is_local
-from quality_gate.tables.table import Frame, Table
+from quality_gate.tables.table import Frame, Table, lazy
 
 NUMBER = r"^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,2})?$"
-# The largest whole numbers that floats of each size tell from their neighbours.
-_EXACT = {nw.Float64: 2**53, nw.Float32: 2**24}
 
 
 def as_text(column: str, dtype: pl.DataType) -> pl.Expr:
@@ -16,11 +14,7 @@ def as_text(column: str, dtype: pl.DataType) -> pl.Expr:
     values = pl.col(column)
     if dtype.is_float():
         whole = values.cast(pl.Int64, strict=False)
-        return (
-            pl.when(whole == values)
-            .then(whole.cast(pl.String))
-            .otherwise(values.fill_nan(None).cast(pl.String))
-        )
+        return pl.when(whole == values).then(whole.cast(pl.String)).otherwise(values.fill_nan(None).cast(pl.String))
     return values.cast(pl.String)
 
 
@@ -30,11 +24,9 @@ def with_number(frame: Frame, raw: str, alias: str, table: Table) -> Frame:
         return frame.with_columns(nw.col(raw).cast(nw.Float64).alias(alias))
     if not is_local(frame):
         trimmed = nw.col(raw).str.strip_chars()
-        return frame.with_columns(
-            nw.when(trimmed.str.contains(NUMBER)).then(trimmed).cast(nw.Float64).alias(alias)
-        )
+        return frame.with_columns(nw.when(trimmed.str.contains(NUMBER)).then(trimmed).cast(nw.Float64).alias(alias))
     number = parse_number(pl.col(raw).cast(pl.String), table)
-    return nw.from_native(frame.to_native().with_columns(number.alias(alias)))
+    return lazy(frame.to_native().with_columns(number.alias(alias)))
 
 
 def parse_number(text: pl.Expr, table: Table) -> pl.Expr:
@@ -56,14 +48,16 @@ def with_id(frame: Frame, raw: str, alias: str) -> Frame:
     dtype, column = frame.collect_schema()[raw], nw.col(raw)
     if dtype.is_integer():
         return frame.with_columns(column.alias(alias))
-    if dtype.is_float():
-        exact = (column.abs() < _EXACT.get(dtype.base_type(), 2**11)) & (column == column.floor())
+    if dtype.is_float():  # past its mantissa, a float cannot tell neighbours apart
+        exact = (column.abs() < 2 ** (53 if dtype == nw.Float64 else 24 if dtype == nw.Float32 else 11)) & (
+            column == column.floor()
+        )
         return frame.with_columns(nw.when(exact).then(column).cast(nw.Int64).alias(alias))
     if is_local(frame):  # the same rule as below, at a third of the cost of a regular expression
         native = pl.col(raw).cast(pl.String).str.strip_chars()
         stem = pl.when(native.str.ends_with(".0")).then(native).str.strip_suffix(".0")
         native = pl.when(stem.str.contains("^[0-9]+$")).then(stem).when(native != "").then(native)
-        return nw.from_native(frame.to_native().with_columns(native.alias(alias)))
+        return lazy(frame.to_native().with_columns(native.alias(alias)))
     text = column.cast(nw.String).str.strip_chars()
     # pandas writes 17 as 17.0 once a column has had a gap.
     whole = nw.when(text.str.contains("^[0-9]+[.]0$")).then(text.str.replace_all("[.]0$", "")).otherwise(text)

@@ -33,9 +33,7 @@ class Encoder:
     labels: Labels
 
     def __post_init__(self) -> None:
-        windows = self.query.windows
-        self.windows = range(len(windows) if windows else 1)
-        self.judged = self.windows[windows.first_judged :] if windows else self.windows
+        self.windows = range(self.query.judged.stop)
         self.scored = {
             model: scored_classes(self.gate, model, self.labels)
             for model, output in self.gate.outputs.items()
@@ -67,10 +65,6 @@ class Encoder:
             ),
         )
 
-    def coded(self, alias: str) -> pl.Expr:
-        codes = {raw or "": self.labels.code[label] for raw, label in self.labels.of_raw[alias].items()}
-        return pl.col(alias).fill_null("").replace_strict(codes, return_dtype=pl.Int64)
-
     def _normalised(self, scope: Scope, tally: pl.DataFrame) -> pl.DataFrame:
         values = []
         for alias in slice_aliases(self.gate, scope):
@@ -79,14 +73,14 @@ class Encoder:
                 raise too_many(self.query.rows.title(alias), alias, len(distinct))
             names = {text: slice_value(text, comma) for text in distinct}
             values.append(raw.replace_strict(names, return_dtype=pl.String) if names else raw)
-        return tally.with_columns(self.coded(TRUTH), *values)
+        return tally.with_columns(self.labels.coded(TRUTH), *values)
 
     def _groups(self, scope: Scope, tally: pl.DataFrame) -> pl.DataFrame:
         """Every window of the whole table; of a slice entry, the slices that occur or are required."""
         aliases = slice_aliases(self.gate, scope)
         schema = pl.Schema({WINDOW: pl.Int64} | dict.fromkeys(aliases, pl.String))
         fixed = (
-            [(w, *values) for w in self.judged for values in scope.require]
+            [(w, *values) for w in self.query.judged for values in scope.require]
             if aliases
             else list(zip(self.windows))
         )
@@ -112,7 +106,7 @@ class Encoder:
     def _model(self, model: str, cells: pl.DataFrame, runs: pl.DataFrame | None) -> Model:
         aliases, scored = score_aliases(self.gate, model), self.scored.get(model, [])
         if self.gate.outputs[model].prediction:
-            predicted = _ints(cells.select(self.coded(model)).to_series())
+            predicted = _ints(cells.select(self.labels.coded(model)).to_series())
         elif self.gate.predicts(model):
             predicted = np.array(scored)[cells[model].str.to_integer().to_numpy()]
         else:

@@ -58,11 +58,7 @@ def assign(gate: Gate, tables: dict[str, Table], *, timed: bool) -> dict[str, Co
     _refuse_sharing(found, tables)
     answers = {Column(role, loosely(name)) for role, name in found.values()}
     for role, alias in COPIES.items():
-        if (
-            role in tables
-            and (role, loosely(settings.truth)) not in answers
-            and tables[role].has(settings.truth)
-        ):
+        if role in tables and (role, loosely(settings.truth)) not in answers and tables[role].has(settings.truth):
             found[alias] = Column(role, settings.truth)
     if settings.weight:
         found[WEIGHT] = either(settings.weight)

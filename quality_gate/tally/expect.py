@@ -24,9 +24,7 @@ def schema_errors(schema: Any, frame: Any) -> list[Any]:
     return []
 
 
-def unmet(
-    data: dict[str, list[Any]], expectations: list[Expectation], *, first_only: bool = False
-) -> list[str]:
+def unmet(data: dict[str, list[Any]], expectations: list[Expectation], *, first_only: bool = False) -> list[str]:
     """A message for each expectation that some row fails. With `first_only`, a row is blamed only once."""
     import pandas as pd
     import pandera.pandas as pa

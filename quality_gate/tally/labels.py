@@ -1,8 +1,9 @@
 """The label rules: from the distinct raw values of the tally to the list of classes."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
+
+import polars as pl
 
 from quality_gate.config.gate import Gate
 from quality_gate.config.values import EVERY_CLASS
@@ -23,11 +24,14 @@ class Labels:
     of_raw: dict[str, dict[Raw, str]]  # for each label column: what each raw value means
     named: frozenset[str]  # the classes that the config names
 
-    def rows(self, alias: str, seen: dict[Raw, int]) -> Counter[str]:
-        counts: Counter[str] = Counter()
-        for raw, rows in seen.items():
-            counts[self.of_raw[alias][raw]] += rows
-        return counts
+    def meaning(self, alias: str) -> pl.Expr:
+        """From a column of raw text to its labels."""
+        known = {raw or "": label for raw, label in self.of_raw[alias].items()}
+        return pl.col(alias).fill_null("").replace_strict(known, return_dtype=pl.String)
+
+    def coded(self, alias: str) -> pl.Expr:
+        known = {raw or "": self.code[label] for raw, label in self.of_raw[alias].items()}
+        return pl.col(alias).fill_null("").replace_strict(known, return_dtype=pl.Int64)
 
 
 def spelling(raw: Raw, decimal_comma: bool) -> str:
@@ -80,17 +84,10 @@ def scored_classes(gate: Gate, model: str, labels: Labels) -> list[int]:
     known = range(labels.classes) if gate.settings.classes else truths
     others = [code for code in known if code not in scored]
     if len(others) > (len(scored) == 1):
-        names, key = (
-            [labels.names[code] for code in others],
-            "score" if model == "candidate" else "baseline_score",
-        )
+        names, key = ([labels.names[code] for code in others], "score" if model == "candidate" else "baseline_score")
         hints = "".join(nearest(labels.names[code], names) for code in scored if code not in truths)
-        what = (
-            f"only {quoted(labels.names[scored[0]])}, which suits two classes" if len(scored) == 1 else "some"
-        )
-        text = (
-            f"scores {what}, but the truth also has {listed(names)}.{hints} Give each class a score column."
-        )
+        what = f"only {quoted(labels.names[scored[0]])}, which suits two classes" if len(scored) == 1 else "some"
+        text = f"scores {what}, but the truth also has {listed(names)}.{hints} Give each class a score column."
         raise gate.tree.error([(("columns", key), text)])
     spare = [code for code in range(labels.classes) if code not in scored] if len(scored) == 1 else []
     return scored + (others or spare)[:1]
@@ -113,9 +110,9 @@ def _natural(label: str) -> tuple[int, str]:
 
 def _refuse_double_naming(gate: Gate, labels: Labels) -> None:
     """Aliases, and true beside 1, can make two keys of one mapping the same class."""
-    mappings = {rule.key: list(rule.limits) for rule in gate.rules}
-    mappings |= {("columns",): list(output.scores) for output in gate.outputs.values() if output.scores}
-    for key, names in mappings.items():
+    mappings = [(rule.key, list(rule.limits)) for rule in gate.rules]
+    mappings += [(("columns",), list(output.scores)) for output in gate.outputs.values()]
+    for key, names in mappings:
         first: dict[int, str] = {}
         for name in names:
             if name != EVERY_CLASS and (other := first.setdefault(labels.code[name], name)) != name:

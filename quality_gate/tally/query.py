@@ -45,6 +45,7 @@ class Query:
 
     def __post_init__(self) -> None:
         self.frame = self.rows.frame
+        self.judged = range(self.windows.first_judged, len(self.windows)) if self.windows else range(1)
         self.sums["rows"] = nw.len()
         self.checks |= {f"in_{role}": nw.col(f"in_{role}").count() for role in list(self.rows.sides)[1:]}
         if WEIGHT in self.rows.columns:
@@ -91,7 +92,7 @@ class Query:
     def _rows_for(self, scope: Scope) -> Frame:
         if not (self.windows and scope.by):
             return self.frame
-        return self.frame.filter(nw.col(WINDOW).is_between(self.windows.first_judged, len(self.windows) - 1))
+        return self.frame.filter(nw.col(WINDOW).is_between(self.judged[0], self.judged[-1]))
 
     def _number(self, alias: str, low: float, high: float, problem: str, advice: str) -> nw.Expr:
         self.frame = with_number(self.frame, alias, f"{alias}_n", self.rows.table(alias))
@@ -103,9 +104,7 @@ class Query:
     def _add_weights(self) -> None:
         advice = f"Every row needs a weight from 0 to 1e15. {_DECIMAL_HINT}"
         raw = self._number(WEIGHT, 0, 1e15, "is missing, negative, infinite or no number", advice)
-        self.frame = self.frame.with_columns(
-            nw.when(raw.is_between(0, 1e15)).then(raw).otherwise(0.0).alias(W)
-        )
+        self.frame = self.frame.with_columns(nw.when(raw.is_between(0, 1e15)).then(raw).otherwise(0.0).alias(W))
         weight = nw.col(W)
         self.sums["weight_sum"] = weight.sum()
         if self.gate.settings.weights == "frequency":
@@ -169,11 +168,7 @@ class Query:
             'Times other than ISO 8601 need `read.time_format`: "%d/%m/%Y" or the like, '
             "epoch_seconds or epoch_milliseconds."
         )
-        problem = (
-            f"is missing or does not fit `read.time_format: {pattern}`"
-            if pattern
-            else "is missing or no time"
-        )
+        problem = f"is missing or does not fit `read.time_format: {pattern}`" if pattern else "is missing or no time"
         unread = nw.all_horizontal((nw.col(kind).is_null() for kind in kinds), ignore_nulls=False)
         self.flaws.append(Flaw(TIME, unread, problem, "Every row needs a time." if pattern else advice))
 

@@ -83,9 +83,7 @@ def _refuse_nested(frame: Frame, table: Table, columns: dict[str, str]) -> None:
 
 def _refuse_crowds(frame: pl.LazyFrame, table: Table, columns: dict[str, str]) -> None:
     """Grouping by an id would take memory for every row. A sample says whether a count is worth making."""
-    limits = {
-        a: MAX_CLASSES if a in LABELLED else MAX_SLICES for a in columns if a in LABELLED or "slice" in a
-    }
+    limits = {a: MAX_CLASSES if a in LABELLED else MAX_SLICES for a in columns if a in LABELLED or "slice" in a}
     if not limits:
         return
     sample = collect(frame.head(_PROBED_ROWS).select(pl.col(*limits).n_unique()))[0]

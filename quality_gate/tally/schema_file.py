@@ -17,9 +17,7 @@ _COMMON = ["name", "title", "description", "dtype", "checks", "coerce", "unique"
 _TOP = ["schema_type", "version", "api", "dataframe_library", "metadata", "columns", "index", "multiindex"]
 _TOP += ["strict", "ordered", "unique_column_names", "add_missing_columns", "drop_invalid_rows", *_COMMON]
 _COLUMN = ["nullable", "required", "regex", "default", "drop_invalid_rows", *_COMMON]
-_CHECKS = [
-    name for name, member in vars(pa.Check).items() if isinstance(member, classmethod) and name[0] != "_"
-]
+_CHECKS = [name for name, member in vars(pa.Check).items() if isinstance(member, classmethod) and name[0] != "_"]
 # Each of these lets a bad row through, or changes it.
 _LOOPHOLES = ["drop_invalid_rows", "add_missing_columns", "raise_warning", "parsers"]
 
@@ -30,10 +28,7 @@ def load_schema(given: Any, folder: Path) -> Any:
         name = str(folder / given)
         schema = _from_file(name)
     else:
-        name, schema = (
-            "the schema",
-            copy.deepcopy(given.to_schema() if hasattr(given, "to_schema") else given),
-        )
+        name, schema = ("the schema", copy.deepcopy(given.to_schema() if hasattr(given, "to_schema") else given))
         if not isinstance(schema, pa.DataFrameSchema):
             raise GateError("`schema` is a path, or a DataFrameSchema or DataFrameModel from pandera.pandas.")
     for level in getattr(schema.index, "indexes", [schema.index] if schema.index else []):
@@ -54,11 +49,7 @@ def load_schema(given: Any, folder: Path) -> Any:
 
 def reads_everything(schema: Any) -> bool:
     return bool(
-        schema.strict
-        or schema.unique
-        or schema.checks
-        or schema.dtype
-        or any(c.regex for c in schema.columns.values())
+        schema.strict or schema.unique or schema.checks or schema.dtype or any(c.regex for c in schema.columns.values())
     )
 
 
@@ -68,7 +59,7 @@ def _from_file(path: str) -> Any:
     if faults := [*tree.faults, *_ignored_keys(tree.data)]:
         raise tree.error(faults)
     try:
-        return deserialize_schema(yaml.safe_load(text))
+        return deserialize_schema(yaml.safe_load(text))  # type: ignore[no-untyped-call]
     except Exception as error:  # pandera lets through whatever its constructors raise
         raise GateError(f"{path}: is no valid pandera schema: {reason(error)}.") from None
 
@@ -82,11 +73,7 @@ def _ignored_keys(data: Any) -> Iterator[Fault]:
     for section in ("columns", "index"):
         entries = data.get(section)
         for name, column in (
-            enumerate(entries)
-            if isinstance(entries, list)
-            else entries.items()
-            if isinstance(entries, dict)
-            else ()
+            enumerate(entries) if isinstance(entries, list) else entries.items() if isinstance(entries, dict) else ()
         ):
             if isinstance(column, dict):
                 beside_checks = column.get("checks", "") not in ("", "null")

@@ -1,7 +1,6 @@
 """Finding the rows behind a fault. Nothing here runs on valid data."""
 
 import narwhals as nw
-import polars as pl
 
 from quality_gate.tables.engine import collect, is_local
 from quality_gate.tables.table import PART, ROW, Frame, Table
@@ -27,9 +26,3 @@ def examples(rows: Frame, alias: str, role: str, table: Table, *, values: bool =
     if place and (known := found.select(place).drop_nulls().rows()):
         parts.append(table.places(known) + more)
     return f" ({'; '.join(parts)})" if parts else ""
-
-
-def holding(rows: Frame, text: pl.Expr, values: list[str | None]) -> Frame:
-    """The rows where this text is one of these."""
-    known = pl.Series([value for value in values if value is not None], dtype=pl.String)
-    return nw.from_native(rows.to_native().filter(text.is_in(known.implode()).fill_null(None in values)))

@@ -25,9 +25,7 @@ from quality_gate.text import counted, listed
 BATCH_ROWS = 250_000
 MAX_UNBATCHED_ROWS = 20_000_000
 _INTEGERS = {
-    f"{sign}int{bits}": getattr(pl, f"{sign.upper()}Int{bits}")
-    for sign in ("", "u")
-    for bits in (8, 16, 32, 64)
+    f"{sign}int{bits}": getattr(pl, f"{sign.upper()}Int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
 
 
@@ -46,9 +44,7 @@ def breaches(schema: Any, table: Table, where: Filter) -> list[str]:
     for names in _take_unique(schema, columns):
         if keys := [f"{alias}_parsed" for alias, name in aliases.items() if name in names]:
             repeated = frame.filter(pl.len().over(keys) > 1, pl.any_horizontal(pl.col(keys).is_not_null()))
-            found.add(
-                ", ".join(names), "is not unique", collect(repeated.select(PART, ROW, *keys))[0], keys[0]
-            )
+            found.add(", ".join(names), "is not unique", collect(repeated.select(PART, ROW, *keys))[0], keys[0])
     done = 0
     for batch in _batches(frame, schema):
         for alias, name in aliases.items():
@@ -127,9 +123,7 @@ def _with_parsed(frame: pl.LazyFrame, alias: str, column: Any, schema: Any, tabl
     text = as_text(alias, dtype).str.strip_chars()
     text = pl.when(text != "").then(text)
     absent = text.is_null() | text.str.to_lowercase().is_in(MISSING_WORDS)
-    number = (
-        pl.col(alias).cast(pl.Float64).fill_nan(None) if dtype.is_numeric() else parse_number(text, table)
-    )
+    number = pl.col(alias).cast(pl.Float64).fill_nan(None) if dtype.is_numeric() else parse_number(text, table)
     if kind in _INTEGERS:
         parsed = text.str.replace(r"[.,]0+$", "").cast(_INTEGERS[kind], strict=False)
     elif kind.startswith("float"):
@@ -140,24 +134,16 @@ def _with_parsed(frame: pl.LazyFrame, alias: str, column: Any, schema: Any, tabl
     elif kind.startswith("date"):
         iso = replace(
             table,
-            reading=replace(
-                table.reading, options=table.reading.options.model_copy(update={"time_format": None})
-            ),
+            reading=replace(table.reading, options=table.reading.options.model_copy(update={"time_format": None})),
         )
         frame = with_time(nw.from_native(frame.drop(INSTANT, WALL, strict=False)), alias, iso).to_native()
         micros = pl.coalesce(name for name in (INSTANT, WALL) if name in frame.collect_schema())
         parsed = micros.cast(pl.Datetime("us"))
-    elif (
-        not kind
-        and dtype == pl.String
-        and collect(frame.select((absent | number.is_not_null()).all()))[0].item()
-    ):
+    elif not kind and dtype == pl.String and collect(frame.select((absent | number.is_not_null()).all()))[0].item():
         parsed = number  # no type is stated, and the column is all numbers
     else:
         parsed, absent = text if kind or dtype == pl.String else pl.col(alias), pl.lit(True)
-    return frame.with_columns(
-        parsed.alias(f"{alias}_parsed"), (parsed.is_null() & ~absent).alias(f"{alias}_bad")
-    )
+    return frame.with_columns(parsed.alias(f"{alias}_parsed"), (parsed.is_null() & ~absent).alias(f"{alias}_bad"))
 
 
 def _take_unique(schema: Any, columns: dict[str, Any]) -> list[list[str]]:
@@ -169,26 +155,21 @@ def _take_unique(schema: Any, columns: dict[str, Any]) -> list[list[str]]:
         column.unique = False
     schema.unique = [names for names in keys if set(names) - columns.keys()] or None
     if schema.unique:
-        raise GateError(
-            f"{schema.name}: `unique` names {listed(schema.unique[0])}, but the table lacks one of them."
-        )
+        raise GateError(f"{schema.name}: `unique` names {listed(schema.unique[0])}, but the table lacks one of them.")
     return keys
 
 
 def _batches(frame: pl.LazyFrame, schema: Any) -> Any:
     checks = [check for part in (schema, *schema.columns.values()) for check in part.checks]
     # A function of a whole column may compare its rows, so it must see them all at once.
-    spanning = [
-        c
-        for c in checks
-        if c.name == "unique_values_eq" or not (c.element_wise or c.is_builtin_check(c.name))
-    ]
+    spanning = [c for c in checks if c.name == "unique_values_eq" or not (c.element_wise or c.is_builtin_check(c.name))]
     if not spanning:
         return frame.collect_batches(chunk_size=BATCH_ROWS)
     whole = collect(frame.head(MAX_UNBATCHED_ROWS + 1))
     if len(whole[0]) > MAX_UNBATCHED_ROWS:
         raise GateError(
-            f"{schema.name}: the check {spanning[0].name} needs all rows at once, past the limit of {MAX_UNBATCHED_ROWS:,}."
+            f"{schema.name}: the check {spanning[0].name} needs all rows at once, "
+            f"past the limit of {MAX_UNBATCHED_ROWS:,}."
         )
     return whole
 
@@ -205,9 +186,7 @@ def _without_types(schema: Any) -> Any:
     parsed = ("int", "uint", "float", "bool", "date", "str", "object", "none")
     plain = schema.update_columns(
         {
-            name: {"dtype": None, "coerce": False}
-            if str(c.dtype).lower().startswith(parsed)
-            else {"coerce": True}
+            name: {"dtype": None, "coerce": False} if str(c.dtype).lower().startswith(parsed) else {"coerce": True}
             for name, c in schema.columns.items()
         }
     )

@@ -45,18 +45,13 @@ def _filter(gate: Gate, table: Table, names: list[str], optional: list[str]) -> 
     frame = table.pick(columns or {"id": gate.settings.columns.id or ""})
     schema = frame.collect_schema()
     # Other types are compared as text, which every engine can give back unchanged.
-    raw = {
-        alias: nw.col(alias) if schema[alias].is_integer() else nw.col(alias).cast(nw.String)
-        for alias in columns
-    }
+    raw = {alias: nw.col(alias) if schema[alias].is_integer() else nw.col(alias).cast(nw.String) for alias in columns}
     distinct = (frame.select(values).unique().head(MAX_VALUES + 1) for values in raw.values())
     total, *results = collect(frame.select(nw.len()), *distinct)
     matches, faults = {}, []
     for (alias, name), result in zip(columns.items(), results, strict=True):
         if len(result) > MAX_VALUES:
-            raise GateError(
-                f"{table.name}: {name} is past the limit of {MAX_VALUES:,} distinct values for `where`."
-            )
+            raise GateError(f"{table.name}: {name} is past the limit of {MAX_VALUES:,} distinct values for `where`.")
         is_float, comma = schema[alias].is_float(), table.decimal_comma()
         labels = {value: slice_value(_text(value, is_float), comma) for value in result[alias]}
         wanted, present = set(gate.settings.where[name]), set(labels.values())

@@ -6,7 +6,8 @@ from datetime import UTC, timedelta
 from quality_gate.config.gate import Gate
 from quality_gate.errors import GateError
 from quality_gate.report import Check, Report
-from quality_gate.tally import Tally, View
+from quality_gate.tally import Tally
+from quality_gate.tally.cells import View
 from quality_gate.verdict.checks import limits_by_class
 from quality_gate.verdict.cutoffs import advise_cutoffs
 from quality_gate.verdict.judges import fail_proven
@@ -23,17 +24,13 @@ def judge(gate: Gate, tally: Tally, windows: Windows | None, report: Report) -> 
     names: list[str | None] = [windows.name(n) for n in range(len(windows))] if windows else [None]
     whole, *sliced = tally.views
     groups = [list(tally.judged), *(list(range(len(view.groups))) for view in sliced)]
-    size = sum(
-        len(each) * _checks_per_group(tally, view) for view, each in zip(tally.views, groups, strict=True)
-    )
+    size = sum(len(each) * _checks_per_group(tally, view) for view, each in zip(tally.views, groups, strict=True))
     if size > MAX_CHECKS:
         raise GateError(
             f"{gate.tree.name}: would make {size:,} checks, past the limit of {MAX_CHECKS:,}. In slices, name "
             "the classes that matter or use whole-table metrics; or slice more coarsely."
         )
-    scorings = [
-        Scoring(gate, tally, view, each, names) for view, each in zip(tally.views, groups, strict=True)
-    ]
+    scorings = [Scoring(gate, tally, view, each, names) for view, each in zip(tally.views, groups, strict=True)]
     fail_proven([draft for scoring in scorings[1:] for draft in scoring.drafts], 1 - gate.settings.confidence)
     report.checks = [check for scoring in scorings for check in scoring.finish()]
     _number_repeats(report.checks)

@@ -14,7 +14,7 @@ from quality_gate.metrics.bounds import rows_to_clear
 from quality_gate.metrics.counts import ROWS, Floats, Ints
 from quality_gate.metrics.measure import Measured, Meter
 from quality_gate.report import Check
-from quality_gate.tally import View
+from quality_gate.tally.cells import View
 from quality_gate.tally.labels import Labels
 
 # With sampling weights, bounds on fewer rows missed the truth too often: see docs/evidence.md.
@@ -39,25 +39,14 @@ def limits_by_class(rule: Rule, labels: Labels) -> dict[int, tuple[str, float]]:
     if EVERY_CLASS in rule.limits:
         codes = range(labels.classes) if METRICS[rule.metric].per_class else [-1]
         found = dict.fromkeys(codes, (EVERY_CLASS, rule.limits[EVERY_CLASS]))
-    return found | {
-        labels.code[name]: (name, limit) for name, limit in rule.limits.items() if name != EVERY_CLASS
-    }
+    return found | {labels.code[name]: (name, limit) for name, limit in rule.limits.items() if name != EVERY_CLASS}
 
 
 def drafts(
-    gate: Gate,
-    labels: Labels,
-    view: View,
-    meter: Meter,
-    rule: Rule,
-    groups: list[int],
-    windows: list[str | None],
+    gate: Gate, labels: Labels, view: View, meter: Meter, rule: Rule, groups: list[int], windows: list[str | None]
 ) -> Iterator[Draft]:
     metric, limits = METRICS[rule.metric], limits_by_class(rule, labels)
-    group, label = (
-        np.repeat(np.array(groups, int), len(limits)),
-        np.tile(np.array(list(limits), int), len(groups)),
-    )
+    group, label = (np.repeat(np.array(groups, int), len(limits)), np.tile(np.array(list(limits), int), len(groups)))
     compared = rule.kind == "max_regression"
     found = (meter.compare if compared else meter.measure)(rule.metric, group, label)
     edge = np.tile([limit for _, limit in limits.values()], len(groups)) * (-1 if compared else 1)

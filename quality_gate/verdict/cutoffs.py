@@ -38,9 +38,7 @@ def advise_cutoffs(gate: Gate, tally: Tally, report: Report, windows: list[str |
         if windows[window] in failed and all(check.value is not None for check in own):
             ranges = _ranges(runs.get(window, []), positive, tally.labels.names[positive], own)
             if ranges is not None:
-                report.cutoffs += [
-                    {"window": windows[window], "above": low, "up_to": high} for low, high in ranges
-                ]
+                report.cutoffs += [{"window": windows[window], "above": low, "up_to": high} for low, high in ranges]
                 report.notes.append(
                     _say(ranges, f"in the window {windows[window]}" if windows[window] else "on this table")
                 )
@@ -53,10 +51,7 @@ def _ranges(runs: list[Run], positive: int, name: str, floors: list[Check]) -> l
     inside, outside = pair
     # Between two neighbouring scores, all cutoffs give the same predictions.
     cutoffs = np.unique(np.concatenate([[-np.inf], inside.scores, outside.scores, [np.inf]]))
-    found, cleared = (
-        inside.reaching(cutoffs[1:]) / inside.total,
-        1 - outside.reaching(cutoffs[1:]) / outside.total,
-    )
+    found, cleared = (inside.reaching(cutoffs[1:]) / inside.total, 1 - outside.reaching(cutoffs[1:]) / outside.total)
     holds = np.ones(len(found), bool)
     for check in floors:
         value = (found + cleared) / 2 if check.label is None else found if check.label == name else cleared
@@ -78,11 +73,9 @@ def _say(ranges: list[tuple[Any, Any]], where: str) -> str:
         ]
         if None in inner or inner[0] < inner[1]:  # type: ignore[operator]
             break
-    span = " and ".join(
-        f"{word} {end}" for word, end in zip(("above", "up to"), inner, strict=True) if end is not None
-    )
+    span = " and ".join(f"{word} {end}" for word, end in zip(("above", "up to"), inner, strict=True) if end is not None)
     others = ", as would narrower ranges in the JSON report" * (len(ranges) > 1)
     return (
-        f"A cutoff {span or 'of any value'} would meet the overall floors on balanced accuracy and recall {where}{others}. "
-        "It was chosen on these rows, so confirm it on fresh data."
+        f"A cutoff {span or 'of any value'} would meet the overall floors on balanced accuracy and recall "
+        f"{where}{others}. It was chosen on these rows, so confirm it on fresh data."
     )

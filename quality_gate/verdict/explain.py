@@ -26,14 +26,10 @@ class Explainer:
         if check.kind == "max_regression" or check.margin >= 0:
             return ""
         if check.metric in ("recall", "f1"):
-            return self._went(
-                self._misses.get((draft.group, draft.label)), "the one miss went to", "misses went to"
-            )
+            return self._went(self._misses.get((draft.group, draft.label)), "the one miss went to", "misses went to")
         if check.metric in ("precision", "specificity"):
             return self._went(
-                self._false_alarms.get((draft.group, draft.label)),
-                "the one false alarm was",
-                "false alarms were",
+                self._false_alarms.get((draft.group, draft.label)), "the one false alarm was", "false alarms were"
             )
         if METRICS[check.metric].from_scores:
             return ""
@@ -101,14 +97,9 @@ class Explainer:
         pairs, pair = np.unique(keys // size, return_inverse=True)
         top = _first_of_each(pair, -rows)
         found = zip(
-            (keys[top] % size).tolist(),
-            rows[top].tolist(),
-            sum_by(pair, rows, len(pairs)).tolist(),
-            strict=True,
+            (keys[top] % size).tolist(), rows[top].tolist(), sum_by(pair, rows, len(pairs)).tolist(), strict=True
         )
-        return dict(
-            zip(zip((pairs // size).tolist(), (pairs % size).tolist(), strict=True), found, strict=True)
-        )
+        return dict(zip(zip((pairs // size).tolist(), (pairs % size).tolist(), strict=True), found, strict=True))
 
     @cached_property
     def _weakest(self) -> dict[int, tuple[int, float]]:

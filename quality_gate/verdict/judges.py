@@ -28,9 +28,7 @@ def decide(draft: Draft, scope: Scope, min_rows: int, *, required: bool) -> None
         check.detail = f"rests on {counted(check.rows)}, and `min_rows` asks for {min_rows:,}"
     elif check.lower is None and (scope.judge == "strict" or not meets):
         check.status, check.rows_needed = unsure, MIN_SAMPLED_ROWS
-        check.detail = (
-            f"rests on {counted(check.rows)}; with sampling weights a bound needs {MIN_SAMPLED_ROWS}"
-        )
+        check.detail = f"rests on {counted(check.rows)}; with sampling weights a bound needs {MIN_SAMPLED_ROWS}"
     elif not meets:
         check.status, check.detail = "warn", "not proven worse, given the number of checks"
     elif scope.judge == "strict" and check.lower is not None and check.lower < check.edge - TOLERANCE:
@@ -42,9 +40,7 @@ def decide(draft: Draft, scope: Scope, min_rows: int, *, required: bool) -> None
 
 def fail_proven(drafts: list[Draft], alpha: float) -> None:
     """Holm's correction, over all the blocking lenient checks."""
-    family = [
-        d for d in drafts if d.p_worse is not None and d.check.kind != "warn" and d.check.status != "skipped"
-    ]
+    family = [d for d in drafts if d.p_worse is not None and d.check.kind != "warn" and d.check.status != "skipped"]
     for position in holm(np.array([draft.p_worse for draft in family], float), alpha):
         check = family[position].check
         if check.margin < -TOLERANCE:

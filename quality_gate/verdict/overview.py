@@ -26,30 +26,26 @@ def describe(gate: Gate, tally: Tally, report: Report) -> None:
         columns = labels[keys // cells.labels], labels[keys % cells.labels], rows
         if gate.settings.weights != "sampling":
             columns = *columns[:2], rows.astype(int)
-        report.confusion = list(
-            map(Confusion._make, zip(*(column.tolist() for column in columns), strict=True))
-        )
+        report.confusion = list(map(Confusion._make, zip(*(column.tolist() for column in columns), strict=True)))
         if (truth == predicted).all():
             report.notes.append("The predictions equal the truth in every row. Check that no label leaked.")
         if cells.baseline and gate.predicts("baseline"):
             old = cells.baseline.predicted[judged]
             report.changes = _changes(report.classes, truth, predicted == truth, old == truth, mass[ROWS])
             if (old == predicted).all():
-                report.notes.append(
-                    "The predictions equal the baseline's in every row. Is it the same model?"
-                )
-    report.notes += [*_left_out(report), *tally.notes, *_thin(report)]
+                report.notes.append("The predictions equal the baseline's in every row. Is it the same model?")
+    report.notes += [*_left_out(report), *_thin(report)]
+    if tally.missing_words:
+        report.notes.append(
+            f"A truth of {tally.missing_words} counts as missing; if it is a class, list it in `classes`."
+        )
 
 
 def _changes(classes: list[str], truth: Any, new: Any, old: Any, rows: Any) -> list[dict[str, Any]]:
     total, fixed, broken = (
-        sum_by(truth, rows * which, len(classes)).astype(int).tolist()
-        for which in (1, new & ~old, old & ~new)
+        sum_by(truth, rows * which, len(classes)).astype(int).tolist() for which in (1, new & ~old, old & ~new)
     )
-    return [
-        {"class": name, "rows": total[n], "fixed": fixed[n], "broken": broken[n]}
-        for n, name in enumerate(classes)
-    ]
+    return [{"class": name, "rows": total[n], "fixed": fixed[n], "broken": broken[n]} for n, name in enumerate(classes)]
 
 
 def _left_out(report: Report) -> Iterator[str]:

@@ -10,7 +10,8 @@ from quality_gate.metrics import METRICS
 from quality_gate.metrics.counts import ROWS
 from quality_gate.metrics.measure import Meter
 from quality_gate.report import Check
-from quality_gate.tally import Tally, View
+from quality_gate.tally import Tally
+from quality_gate.tally.cells import View
 from quality_gate.text import nearest
 from quality_gate.verdict.checks import Draft, drafts, id_suffix, limits_by_class, rule_id
 from quality_gate.verdict.explain import Explainer
@@ -20,9 +21,7 @@ from quality_gate.verdict.judges import decide
 class Scoring:
     """`drafts` are judged, except for the lenient judge's failures; `finish` adds their details."""
 
-    def __init__(
-        self, gate: Gate, tally: Tally, view: View, groups: list[int], windows: list[str | None]
-    ) -> None:
+    def __init__(self, gate: Gate, tally: Tally, view: View, groups: list[int], windows: list[str | None]) -> None:
         self.tally, self.view, self.windows = tally, view, windows
         self.meter = Meter(view.cells)
         self.drafts: list[Draft] = []
@@ -36,9 +35,7 @@ class Scoring:
 
     def finish(self) -> list[Check]:
         explainer = Explainer(self.tally.labels, self.meter)
-        absent = {
-            group: self._absence(group) for group in self.required if not self.meter.counts.total[ROWS][group]
-        }
+        absent = {group: self._absence(group) for group in self.required if not self.meter.counts.total[ROWS][group]}
         for draft in self.drafts:
             check = draft.check
             if draft.group in absent:
@@ -57,10 +54,7 @@ class Scoring:
 
     def summary(self) -> dict[str, Any]:
         """How many slices there are, and the share of rows that some skipped check is about."""
-        classes, skipped = (
-            self.meter.counts.true_classes,
-            [d for d in self.drafts if d.check.status == "skipped"],
-        )
+        classes, skipped = (self.meter.counts.true_classes, [d for d in self.drafts if d.check.status == "skipped"])
         size = self.view.cells.labels
         covered = np.isin(classes.group, [d.group for d in skipped if d.label < 0])
         covered |= np.isin(
@@ -75,9 +69,7 @@ class Scoring:
         }
 
     def _absence(self, group: int) -> str:
-        present = (
-            ", ".join(values) for n, (_, values) in enumerate(self.view.groups) if n not in self.required
-        )
+        present = (", ".join(values) for n, (_, values) in enumerate(self.view.groups) if n not in self.required)
         hint = nearest(", ".join(self.view.groups[group][1]), present) if len(self.required) < 50 else ""
         return "the slice is required, but has no rows to score" + f".{hint}" * bool(hint)
 
