@@ -17,6 +17,7 @@ from quality_gate.tables.table import Reading
 from quality_gate.tally import Tally, count
 from quality_gate.tally.columns import column_names, number_names
 from quality_gate.text import loosely, redact
+from quality_gate.verdict import judge
 from quality_gate.windows import Windows, plan
 
 
@@ -99,8 +100,6 @@ class Job:
     def run(self, windows: Windows | None, report: Report) -> None:
         """Fills in the report, which keeps its provenance even if this raises."""
         with self.tally(windows, report) as tally:
-            from quality_gate.verdict import judge  # SciPy has had the time of the scan to load
-
             judge(self.gate, tally, windows, report)
         if self.gate.settings.audit and not windows:
             report.notes.append("The whole table was judged; `quality-gate audit` judges its windows.")

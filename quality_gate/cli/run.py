@@ -34,6 +34,7 @@ class Request:
 
 
 def run(request: Request) -> int:
+    _start_up()
     inputs = sources(request.configs, [*(request.predictions or ()), request.truth, request.baseline])
     outputs = Outputs(request.paths, inputs + sources([], [request.history]))
     if request.history and is_input(request.history, inputs):
@@ -75,12 +76,7 @@ def spark_session(url: str | None) -> Iterator[Any]:
 def _judge_all(request: Request, reports: list[Report]) -> None:
     as_of = request.as_of if request.as_of is not None else datetime.now(UTC)  # one clock for the fleet
     with _noting(reports), _progress() as doing, spark_session(request.spark) as spark:
-        import numpy
-
         from quality_gate.api import Job
-
-        # SciPy would load these two only to copy their names: a twentieth of a small run.
-        vars(numpy).update({name: None for name in ("f2py", "testing") if name not in vars(numpy)})
 
         for number, (path, report) in enumerate(zip(request.configs, reports, strict=True)):
             doing[0] = f"Judging {printable(path)}" + f" ({number + 1} of {len(reports)})" * (len(reports) > 1)
@@ -91,6 +87,17 @@ def _judge_all(request: Request, reports: list[Report]) -> None:
             if len(reports) > 1:  # collection is off for start-up; a fleet must not pile up garbage
                 gc.freeze()
                 gc.enable()
+
+
+def _start_up() -> None:
+    import numpy
+    import pydantic.main  # noqa: F401  # both processes need these two, so they load before the fork
+
+    from quality_gate.validator import start_helper
+
+    # SciPy would load these only to copy their names: a tenth of a small run.
+    vars(numpy).update({name: None for name in ("f2py", "testing") if name not in vars(numpy)})
+    start_helper()
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import betainc, betaincinv, ndtr, ndtri
+import scipy  # scipy.special loads on first use, so a gate without bounds never pays for it
 
 from quality_gate.metrics.counts import SQUARE, WEIGHT, Floats, Ints, max_by, ratio, without
 from quality_gate.metrics.labels import Share
@@ -60,7 +60,7 @@ class Sample:
 
     def growth_to_clear(self, limit: Floats, alpha: float) -> Floats:
         """By what factor the rows must grow for the lower bound to clear the limit, at these rates."""
-        level = ndtr(-ndtri(1 - alpha) - ndtri(POWER))
+        level = scipy.special.ndtr(-scipy.special.ndtri([1 - alpha, POWER]).sum())
         low, high = np.zeros(len(limit)), np.full(len(limit), 40.0)  # powers of two
         for _ in range(24):
             middle = (low + high) / 2
@@ -86,14 +86,14 @@ class Sample:
             ((weight * d).sum(axis=0), (square * d**2).sum(axis=0)) for d in (distance.clip(0), (-distance).clip(0))
         )
         scale_a, scale_b = ratio(a2, a), ratio(b2, b)
-        p = betainc(ratio(a, scale_a), ratio(b, scale_b), scale_b / (scale_b + scale_a))
+        p = scipy.special.betainc(ratio(a, scale_a), ratio(b, scale_b), scale_b / (scale_b + scale_a))
         return np.where(a > 0, np.where(b > 0, p, 0), 1)
 
     def _lower(self, alpha: float) -> Floats:
         if self.worst == 0:  # with two scores the limit only shifts x, so the root is known
             weight, square = self._with_worst_row()
             wrong, right = ratio(square, weight)
-            x = betaincinv(ratio(weight[1], right), ratio(weight[0], wrong), alpha)
+            x = scipy.special.betaincinv(ratio(weight[1], right), ratio(weight[0], wrong), alpha)
             return np.where(weight[1] > 0, x * right / (x * right + (1 - x) * wrong), 0)
         low, high = np.full(len(self.heaviest), -1.0), np.ones(len(self.heaviest))
         for _ in range(34):
@@ -105,7 +105,8 @@ class Sample:
 
 def rows_to_clear(value: Floats, limit: Floats, alpha: float) -> Floats:
     """How many rows would prove one proportion to be above its limit, at this rate."""
-    spread = ndtri(1 - alpha) * np.sqrt(limit * (1 - limit)) + ndtri(POWER) * np.sqrt(value * (1 - value))
+    z_alpha, z_power = scipy.special.ndtri([1 - alpha, POWER])
+    spread = z_alpha * np.sqrt(limit * (1 - limit)) + z_power * np.sqrt(value * (1 - value))
     return ratio(spread, value - limit) ** 2 + ratio(np.ones(len(value)), value - limit)
 
 

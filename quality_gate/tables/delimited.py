@@ -2,6 +2,9 @@
 
 import csv
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -16,20 +19,38 @@ from quality_gate.tables.survey import survey
 from quality_gate.tables.table import ROW, Part, Reading
 
 SEPARATORS = ",;\t|"
+MAX_FIELD = 2**24  # characters
 
 
 def read_delimited(name: str, path: Path, reading: Reading) -> Part:
+    with _as_text(name, path):
+        dialect, columns, above, below = _header(name, path, reading)
+
+    @cache  # not before the header is known to be the right one, or a title would look like ragged rows
+    def rows() -> pl.LazyFrame:
+        with _as_text(name, path):
+            return _rows(name, path, dialect, above, reading)
+
+    def load(positions: list[int]) -> pl.LazyFrame:
+        return rows().select(ROW, *(f"c{n}" for n in positions))
+
+    return Part(name, columns, load, "line", above + 1, below=below, separator=dialect.separator)
+
+
+@contextmanager
+def _as_text(name: str, path: Path) -> Iterator[None]:
+    usual_limit = csv.field_size_limit(MAX_FIELD)
     try:
-        with Dialect.long_fields():
-            return _read(name, path, reading)
+        yield
     except (UnicodeDecodeError, ComputeError):
         raise GateError(not_text(name, path, "utf-8")) from None
     except csv.Error as error:
         raise GateError(f"{name}: the header cannot be read ({error}). Check its quotes.") from None
+    finally:
+        csv.field_size_limit(usual_limit)
 
 
-def _read(name: str, path: Path, reading: Reading) -> Part:
-    dialect, columns, above, below = _header(name, path, reading)
+def _rows(name: str, path: Path, dialect: Dialect, above: int, reading: Reading) -> pl.LazyFrame:
     blank, odd, last = survey(path, dialect, above, reading.options.skip_footer or 0)
     if len(odd):
         mended = reading.scratch()
@@ -56,15 +77,7 @@ def _read(name: str, path: Path, reading: Reading) -> Part:
         frame = frame.with_columns(pl.exclude(ROW).str.replace_all(LINE_BREAK, "\n", literal=True))
     if last:
         refuse_totals(f"{name}, line {last[0]}", dialect.split(last[1]), frame, reading)
-    return Part(
-        name,
-        columns,
-        lambda positions: frame.select(ROW, *(f"c{n}" for n in positions)),
-        unit="line",
-        first=above + 1,
-        below=below,
-        separator=dialect.separator,
-    )
+    return frame
 
 
 def _header(name: str, path: Path, reading: Reading) -> tuple[Dialect, list[str], int, list[list[str]]]:

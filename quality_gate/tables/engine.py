@@ -1,13 +1,8 @@
 """Running queries. Polars runs them here; any other engine sends back only their results."""
 
-import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
-from importlib import import_module
-from typing import TypeVar
 
 import narwhals as nw
 import polars as pl
@@ -16,12 +11,8 @@ from polars.exceptions import PanicException, PolarsError
 from quality_gate.errors import GateError, reason
 from quality_gate.tables.table import Frame, Part, Table, numbered
 
-T = TypeVar("T")
 READ_ERRORS = (PolarsError, PanicException, OSError)
 MAX_FETCHED_VALUES = 20_000_000
-
-# What the steps after the scan need. They load while the engine works.
-_NEEDED_LATER = ["pandas", "pandera.pandas", "scipy.special", "pandera.backends.pandas.register"]
 
 
 def is_local(frame: Frame) -> bool:
@@ -33,7 +24,7 @@ def collect(*frames: Frame | pl.LazyFrame, purpose: str = "The tally") -> list[p
     wrapped: list[Frame] = [nw.from_native(frame) for frame in frames]
     if all(map(is_local, wrapped)):
         plans = [frame.to_native() for frame in wrapped]
-        return _while_importing(lambda: pl.collect_all(plans, engine="streaming"))
+        return pl.collect_all(plans, engine="streaming")
     return [_fetch(frame, purpose) for frame in wrapped]
 
 
@@ -72,7 +63,7 @@ def unreadable(name: str, error: BaseException) -> str:
 def _fetch(frame: Frame, purpose: str) -> pl.DataFrame:
     most = MAX_FETCHED_VALUES // len(frame.columns)
     try:
-        arrow = _while_importing(lambda: frame.head(most + 1).collect(backend="pyarrow").to_native())
+        arrow = frame.head(most + 1).collect(backend="pyarrow").to_native()
     except Exception as error:  # every driver has its own
         raise GateError(f"The query failed in {frame.implementation.value}: {reason(error)}.") from None
     if len(arrow) > most:
@@ -81,23 +72,3 @@ def _fetch(frame: Frame, purpose: str) -> pl.DataFrame:
             "from Spark or a database. Narrow the table with `where`, round the scores, or export it to Parquet."
         )
     return pl.DataFrame(arrow)
-
-
-def _while_importing(work: Callable[[], T]) -> T:
-    """Engines release the GIL, so a scan and the slow imports can share the clock."""
-    pending = [name for name in _NEEDED_LATER if name not in sys.modules]
-    if not pending:
-        return work()
-    result: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            result.set_result(work())
-        except BaseException as error:
-            result.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    for name in pending:
-        if not result.done():  # else the next scan can have the overlap
-            import_module(name)
-    return result.result()

@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +14,6 @@ from quality_gate.tables.grid import FOOTER_ADVICE, is_blank
 from quality_gate.text import counted
 
 LINE_BREAK = "\ufdd0"  # a noncharacter: it stands for a break inside a field, so that rows stay lines
-MAX_FIELD = 2**24
 
 
 class Dialect(NamedTuple):
@@ -55,15 +53,6 @@ class Dialect(NamedTuple):
 
     def fits(self, cells: list[str]) -> bool:
         return len(cells) == self.width + self.trailing and is_blank(cells[self.width :])
-
-    @staticmethod
-    @contextmanager
-    def long_fields() -> Iterator[None]:
-        before = csv.field_size_limit(MAX_FIELD)
-        try:
-            yield
-        finally:
-            csv.field_size_limit(before)
 
 
 def mend(name: str, path: Path, mended: Path, odd: pl.Series, dialect: Dialect, multiline: bool) -> pl.Series:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection
 
 from quality_gate.tally.census import Census
 from quality_gate.tally.columns import TRUTH
-from quality_gate.tally.expect import Expectation, unmet
 from quality_gate.tally.labels import MISSING
 from quality_gate.text import listed, loosely, nearest
+from quality_gate.validator import Expectation, unmet
 
 _AS_MISSES = "count them as misses with `invalid_predictions: wrong`"
 _LIST = re.compile(r"""[\[({]\s*['"].*['"],?\s*[\])}]|\[[0-9., ]*\]""")
@@ -31,7 +31,7 @@ def label_faults(census: Census, alias: str) -> list[str]:
             values = "" if found == [MISSING] else f": {listed(found)}"
             return f"{fault}{values}{census.places_of(alias, found, census.query.frame)}. {advice(found[-1])}"
 
-        rules.append(Expectation("label", lambda labels: ~labels.isin(bad), explain))
+        rules.append(Expectation(("label", "notin", (list(bad),)), explain))
 
     refuse(
         _header_echoes(census, alias, unnamed),

@@ -9,10 +9,10 @@ import polars as pl
 
 from quality_gate.tally.census import Census
 from quality_gate.tally.columns import COPIES, TRUTH
-from quality_gate.tally.expect import Expectation, unmet
 from quality_gate.tally.labels import MISSING
 from quality_gate.tally.query import WINDOW, Flaw
 from quality_gate.text import counted, quoted
+from quality_gate.validator import Expectation, unmet
 
 
 def total_faults(census: Census) -> list[str]:
@@ -21,7 +21,7 @@ def total_faults(census: Census) -> list[str]:
 
     def expect(name: str, value: float, low: float, high: float, explain: Callable[[], str]) -> None:
         totals[name] = [value]
-        rules.append(Expectation(name, lambda values: values.between(low, high), lambda _: explain()))
+        rules.append(Expectation((name, "in_range", (low, high)), lambda _: explain()))
 
     if span := census.settings.expect_rows:
         low, high = span.min, math.inf if span.max is None else span.max

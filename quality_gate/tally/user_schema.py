@@ -15,12 +15,12 @@ from quality_gate.tables.engine import collect, fetched
 from quality_gate.tables.table import PART, ROW, Table
 from quality_gate.tables.times import INSTANT, WALL, with_time
 from quality_gate.tables.values import as_text, parse_number
-from quality_gate.tally.expect import schema_errors
 from quality_gate.tally.labels import MISSING_WORDS
 from quality_gate.tally.schema_file import reads_everything
 from quality_gate.tally.trace import SHOWN
 from quality_gate.tally.where import Filter
 from quality_gate.text import counted, listed
+from quality_gate.validator import schema_errors
 
 BATCH_ROWS = 250_000
 MAX_UNBATCHED_ROWS = 20_000_000
