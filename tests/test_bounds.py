@@ -85,7 +85,8 @@ def test_the_advised_rows_settle_a_balanced_accuracy_about_four_times_in_five():
         f"{n},1,1,{a}\n{n},1,0,{rare - a}\n{n},0,0,{b}\n{n},0,1,{19 * rare - b}\n"
         for n, (a, b) in enumerate(random.binomial([rare, 19 * rare], [0.75, 375 / 380], (1000, 2)))
     )
-    config = "columns: {weight: n}\nweights: frequency\nslices: [{by: g, judge: strict, thresholds: {balanced_accuracy: 0.8}}]"
+    config = "columns: {weight: n}\nweights: frequency\n"
+    config += "slices: [{by: g, judge: strict, thresholds: {balanced_accuracy: 0.8}}]"
     statuses = [check.status for check in gate(config, "g,y_true,y_pred,n\n" + lines).checks]
     assert 0.72 < statuses.count("pass") / 1000 < 0.9
 

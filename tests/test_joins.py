@@ -85,7 +85,8 @@ def test_a_baseline_table():
 
 def test_a_baseline_table_of_scores():
     write("b.csv", "id,s\n2,0.9\n1,0.1\n")
-    config = "columns: {id: id, score: s}\npositive: a\ncutoff: 0.5\nbaseline: b.csv\nmax_regression: {accuracy: 0, roc_auc: 0}"
+    config = "columns: {id: id, score: s}\npositive: a\ncutoff: 0.5\nbaseline: b.csv\n"
+    config += "max_regression: {accuracy: 0, roc_auc: 0}"
     assert [check.value for check in gate(config, "id,y_true,s\n1,a,0.8\n2,b,0.2\n").checks] == [1, 1]
 
 

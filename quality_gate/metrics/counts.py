@@ -18,7 +18,7 @@ ROWS, WEIGHT, SQUARE = range(3)
 
 @dataclass(frozen=True)
 class Run:
-    """The scores of one group's rows of one true class."""
+    """The scores of some of a group's rows, all of one true class."""
 
     truth: int
     scores: dict[int, Floats]  # by the class that they score

@@ -2,14 +2,17 @@
 
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from quality_gate.metrics.counts import Floats, Run
+from quality_gate.metrics.counts import Floats, Ints, Run
 
 if TYPE_CHECKING:
     from narwhals import Expr
+
+_BLOCK = 4096
 
 
 class Sorted:
@@ -28,13 +31,31 @@ class Sorted:
         self._from_top = np.append(self._weight[::-1].cumsum()[::-1], 0)
         self.total = float(self._from_top[0])
 
-    def reaching(self, cutoffs: Floats, side: Literal["left", "right"] = "left") -> Floats:
-        """The weight at or above each cutoff; with "right", only above."""
-        index = self.scores.searchsorted(cutoffs, side)
-        return np.asarray(self.total - index if self._weight is None else self._from_top[index])
+    def reaching(self, cutoffs: Floats) -> Floats:
+        """The weight at or above each cutoff. The cutoffs ascend."""
+        return self._from(self._place(cutoffs, "left"))
 
-    def mean(self, values: Floats) -> float:
-        return float(np.average(values, weights=self._weight))
+    def beating(self, scores: Floats) -> Floats:
+        """The weight above each score, and half the weight level with it. The scores ascend."""
+        index = self._place(scores, "left")
+        if (self.scores.take(index, mode="clip") == scores).any():
+            return (self._from(index) + self._from(self._place(scores, "right"))) / 2
+        return self._from(index)
+
+    def mean(self, value_of: Callable[[Floats], Floats]) -> float:
+        """Block by block, so that the searches and their results stay in the processor's cache."""
+        total = 0.0
+        for start in range(0, len(self.scores), _BLOCK):
+            values = value_of(self.scores[start : start + _BLOCK])
+            total += float(values.sum() if self._weight is None else values @ self._weight[start : start + _BLOCK])
+        return total / self.total
+
+    def _place(self, values: Floats, side: Literal["left", "right"]) -> Ints:
+        low, high = self.scores.searchsorted(values[0]), self.scores.searchsorted(values[-1], "right")
+        return np.asarray(low + self.scores[low:high].searchsorted(values, side))
+
+    def _from(self, index: Ints) -> Floats:
+        return np.asarray(self.total - index if self._weight is None else self._from_top[index])
 
 
 Rank = Callable[[Sorted, Sorted], float]
@@ -46,7 +67,13 @@ def sides(runs: list[Run], label: int) -> tuple[Sorted, Sorted] | None:
     """One class against the rest, if both have rows."""
     inside = [run for run in runs if run.truth == label]
     outside = [run for run in runs if run.truth != label]
-    return (Sorted(inside, label), Sorted(outside, label)) if inside and outside else None
+    if not (inside and outside):
+        return None
+    if sum(len(run.scores[label]) for run in inside) < 100_000:
+        return Sorted(inside, label), Sorted(outside, label)
+    with ThreadPoolExecutor(1) as pool:  # NumPy sorts without the GIL
+        first, second = pool.submit(Sorted, inside, label), Sorted(outside, label)
+        return first.result(), second
 
 
 def one_against_rest(rank: Rank, runs: list[Run]) -> float:
@@ -56,13 +83,15 @@ def one_against_rest(rank: Rank, runs: list[Run]) -> float:
 
 
 def roc_auc(positive: Sorted, negative: Sorted) -> float:
-    beaten_by = sum(positive.mean(negative.reaching(positive.scores, side)) for side in ("left", "right"))
-    return 1 - beaten_by / 2 / negative.total
+    return 1 - positive.mean(negative.beating) / negative.total
 
 
 def average_precision(positive: Sorted, negative: Sorted) -> float:
-    found = positive.reaching(positive.scores)
-    return positive.mean(found / (found + negative.reaching(positive.scores)))
+    def precision(cutoffs: Floats) -> Floats:
+        found = positive.reaching(cutoffs)
+        return found / (found + negative.reaching(cutoffs))
+
+    return positive.mean(precision)
 
 
 def log_loss(score: "Expr", columns: int) -> tuple["Expr", "Expr | None"]:

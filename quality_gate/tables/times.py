@@ -48,32 +48,38 @@ def with_time(frame: Frame, raw: str, table: Table) -> Frame:
 
 def _parsed(frame: pl.LazyFrame, raw: str, pattern: str | None) -> pl.LazyFrame:
     text = as_text(raw, frame.collect_schema()[raw]).str.strip_chars()
-    if pattern:
-        alias = INSTANT if any(code in pattern for code in ("%z", "%:z", "%s")) else WALL
-        parsed = _micros(text, pattern.replace(".%f", "%.f").replace("%z", "%#z"))
-        try:
-            pl.DataFrame({raw: ["?"]}).select(_micros(pl.col(raw), pattern.replace(".%f", "%.f")))
-        except pl.exceptions.PolarsError as error:
-            raise GateError(f"`read.time_format: {pattern}` cannot be used: {reason(error)}.") from None
-        return frame.with_columns(parsed.alias(alias))
-    text = pl.when(text.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}")).then(text)
-    text = text.str.replace(" ", "T", literal=True, n=1)
-    frame = frame.with_columns(text.alias(WALL)).with_columns(
-        pl.col(WALL).str.contains(r"T.*(?:[Zz]|UTC|[+-][0-9:]+)$").alias(INSTANT)
+    if not pattern:
+        return _iso(frame, text)
+    alias = INSTANT if any(code in pattern for code in ("%z", "%:z", "%s")) else WALL
+    chrono = pattern.replace(".%f", "%.f").replace("%z", "%#z")
+    try:
+        pl.select(_micros(pl.lit("?"), chrono))
+    except pl.exceptions.PolarsError as error:
+        raise GateError(f"`read.time_format: {pattern}` cannot be used: {reason(error)}.") from None
+    return frame.with_columns(_micros(text, chrono).alias(alias))
+
+
+def _iso(frame: pl.LazyFrame, source: pl.Expr) -> pl.LazyFrame:
+    """In pieces, because Polars parses a fixed width five times as fast as fractions and offsets."""
+    text, rest, zone, local = map(pl.col, ("text", "rest", "zone", "local"))
+    no_seconds = pl.when(text.str.slice(16, 1) != ":").then(text)
+    short = pl.when(no_seconds.str.len_bytes() == 10).then(no_seconds + "T00:00").otherwise(no_seconds)
+    spaced = text.str.slice(10, 1) == " "
+    whole = pl.coalesce(
+        _micros(pl.when(spaced).then(text).str.head(19), "%Y-%m-%d %H:%M:%S"),
+        _micros(pl.when(~spaced).then(text).str.head(19), "%Y-%m-%dT%H:%M:%S"),
     )
-    text, zoned = pl.col(WALL), pl.col(INSTANT)
-    seconds = text.str.slice(16, 1) == ":"
-    offset = pl.when(zoned).then(text).str.replace(" UTC", "Z", literal=True)
-    instant = pl.coalesce(
-        _micros(pl.when(seconds).then(offset), "%Y-%m-%dT%H:%M:%S%.f%#z"),
-        _micros(pl.when(~seconds).then(offset), "%Y-%m-%dT%H:%M%#z"),
+    fraction = ("0" + rest.str.strip_suffix(zone)).cast(pl.Float64, strict=False)
+    offset = _micros("1970-01-01T00:00" + pl.when(zone != "").then(zone), "%Y-%m-%dT%H:%M%#z")
+    return (
+        frame.with_columns(text=source)
+        .with_columns(text=pl.coalesce(short.str.head(16) + ":00" + short.str.slice(16), text))
+        .with_columns(rest=text.str.slice(19))
+        .with_columns(zone=rest.str.strip_chars_start(".0123456789"))
+        .with_columns(local=whole + pl.when(fraction < 1).then(fraction * 1e6).cast(pl.Int64))
+        .with_columns((local + offset).alias(INSTANT), pl.when(zone == "").then(local).alias(WALL))
+        .drop("text", "rest", "zone", "local")
     )
-    wall = pl.coalesce(
-        _micros(pl.when(~zoned & seconds).then(text), "%Y-%m-%dT%H:%M:%S%.f"),
-        _micros(pl.when(text.str.len_bytes() == 16).then(text), "%Y-%m-%dT%H:%M"),
-        _micros(pl.when(text.str.len_bytes() == 10).then(text), "%Y-%m-%d"),
-    )
-    return frame.with_columns(instant.alias(INSTANT), wall.alias(WALL))
 
 
 def _micros(text: pl.Expr, pattern: str) -> pl.Expr:

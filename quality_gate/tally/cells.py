@@ -15,6 +15,7 @@ from quality_gate.tally.query import WINDOW, Query, W
 from quality_gate.tally.rows import MAX_SLICES, too_many
 
 GROUP = "group"
+_MAX_PIECES = 2_000  # with more lists of scores than this, it pays to merge those that share a key
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,8 @@ class Encoder:
         groups = self._groups(scope, tally)
         cells = self._placed(tally, groups)
         mass, heaviest = self._mass(cells)
-        runs = self._placed(self._normalised(scope, scores), groups) if scores is not None else None
-        models = {model: self._model(model, cells, runs) for model in self.gate.outputs}
+        runs = self._runs(scope, scores, groups) if scores is not None else {}
+        models = {model: self._model(model, cells, runs.get(model, {})) for model in self.gate.outputs}
         truths = {self.labels.code[label] for label in self.labels.of_raw[TRUTH].values()}
         present = np.array([code in truths for code in range(self.labels.classes)], bool)
         return View(
@@ -103,7 +104,7 @@ class Encoder:
         mass = np.stack([_floats(cells[name]) for name in names])
         return mass, _floats(cells["weight_max"]) if "weight_max" in cells else np.ones(len(cells))
 
-    def _model(self, model: str, cells: pl.DataFrame, runs: pl.DataFrame | None) -> Model:
+    def _model(self, model: str, cells: pl.DataFrame, runs: dict[int, list[Run]]) -> Model:
         aliases, scored = score_aliases(self.gate, model), self.scored.get(model, [])
         if self.gate.outputs[model].prediction:
             predicted = _ints(cells.select(self.labels.coded(model)).to_series())
@@ -118,22 +119,23 @@ class Encoder:
                 otherwise = cells.get_column(f"{name}_{alias}_false", default=None)
                 if_true = _floats(cells[f"{name}_{alias}_true"])
                 loss += np.where(truth == label, if_true, 0 if otherwise is None else _floats(otherwise))
-        return Model(predicted, losses, _runs(runs, columns) if runs is not None and columns else {})
+        return Model(predicted, losses, runs)
 
-
-def _runs(lists: pl.DataFrame, columns: list[tuple[str, int]]) -> dict[int, list[Run]]:
-    edges = _ints(lists[f"{columns[0][0]}_n"].list.len()).cumsum()[:-1]
-
-    def pieces(name: str) -> list[Floats]:
-        return np.split(_floats(lists[name].explode()), edges)
-
-    scores = {label: pieces(f"{alias}_n") for alias, label in columns}
-    weights = pieces(W) if W in lists else None
-    runs = defaultdict(list)
-    for n, (group, truth) in enumerate(lists.select(GROUP, TRUTH).rows()):
-        own = {label: each[n] for label, each in scores.items()}
-        runs[group].append(Run(truth, own, weights[n] if weights else None))
-    return runs
+    def _runs(self, scope: Scope, lists: pl.DataFrame, groups: pl.DataFrame) -> dict[str, dict[int, list[Run]]]:
+        keys = [name for name, dtype in lists.schema.items() if dtype != pl.List]
+        if len(lists) > _MAX_PIECES:
+            lists = lists.explode([name for name in lists.columns if name not in keys]).group_by(keys).agg(pl.all())
+        pieces = self._placed(self._normalised(scope, lists.select(keys).with_row_index("piece")), groups)
+        columns = {name: lists[name] for name in lists.columns if name not in keys}
+        runs: dict[str, dict[int, list[Run]]] = {model: defaultdict(list) for model in self.scored}
+        for model, scored in self.scored.items():
+            own = [
+                (label, columns[f"{a}_n"]) for a, label in zip(score_aliases(self.gate, model), scored, strict=False)
+            ]
+            for n, group, truth in pieces.select("piece", GROUP, TRUTH).rows():
+                weight = columns[W][n].to_numpy() if W in columns else None
+                runs[model][group].append(Run(truth, {label: each[n].to_numpy() for label, each in own}, weight))
+        return runs
 
 
 def _ints(values: pl.Series) -> Ints:

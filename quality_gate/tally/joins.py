@@ -31,18 +31,12 @@ class Side:
 
 def aligned(sides: dict[str, Side]) -> dict[str, Side]:
     """With ids of one type, and without the rows whose partners `where` removed."""
+    if len(sides) > 1 and all(is_local(side.frame) and _all_whole(side) for side in sides.values()):
+        sides = _with_ids(sides, nw.col(RAW_ID).cast(nw.Int64))  # numbers join three times as fast as text
     types = {side.frame.collect_schema()[ID] for side in sides.values()}
     if len(types) > 1:
         small = all(dtype.is_integer() and dtype != nw.UInt64 for dtype in types)
-        common = nw.col(ID).cast(nw.Int64 if small else nw.String)
-        sides = {
-            role: replace(
-                side,
-                frame=side.frame.with_columns(common),
-                removed=None if side.removed is None else side.removed.with_columns(common),
-            )
-            for role, side in sides.items()
-        }
+        sides = _with_ids(sides, nw.col(ID).cast(nw.Int64 if small else nw.String))
     gone = {role: _missing_from(s.removed, s.frame) for role, s in sides.items() if s.removed is not None}
     for role, ids in gone.items():
         sides = {
@@ -104,6 +98,26 @@ def require_partners(sides: dict[str, Side], matched: dict[str, int]) -> None:
 
 
 _SAME_ROWS = "The candidate and the baseline must be scored on the same rows."
+
+
+def _all_whole(side: Side) -> bool:
+    """Is every id written as a whole number is, without a sign, spaces or leading zeros?"""
+    frames, raw = [f.to_native() for f in (side.frame, side.removed) if f is not None], pl.col(RAW_ID)
+    if (dtype := frames[0].collect_schema()[RAW_ID]) != pl.String:
+        return bool(dtype.is_signed_integer() and dtype != pl.Int128)
+    whole = raw.str.contains("^(?:0|[1-9][0-9]{0,17})$").all()
+    sample = [frames[0].head(100)]
+    return all(collect(frame.select(whole))[0].item() for frame in sample + frames)
+
+
+def _with_ids(sides: dict[str, Side], ids: nw.Expr) -> dict[str, Side]:
+    def change(frame: Frame) -> Frame:
+        return frame.with_columns(ids.alias(ID))
+
+    return {
+        role: replace(side, frame=change(side.frame), removed=None if side.removed is None else change(side.removed))
+        for role, side in sides.items()
+    }
 
 
 def _missing_from(rows: Frame, other: Frame) -> Frame:
