@@ -193,6 +193,11 @@ def test_a_damaged_shard_is_named():
     assert_says(refusal(HALF, Path("out")), "b.parquet", "damaged")
 
 
+def test_a_long_json_array_with_records_inside_its_records():
+    rows = [{"y_true": n % 3, "y_pred": n % 2, "text": "},{", "parts": [{"a": 1}, {}]} for n in range(60_000)]
+    assert gate(HALF, json.dumps(rows), "p.json").confusion == [(t, p, 10_000) for t in "012" for p in "01"]
+
+
 def test_a_key_that_first_appears_far_down():
     lines = '{"y_pred": "a"}\n' * 500 + '{"Y_true": "a", "y_pred": "a"}\n'
     assert gate(HALF + "max_unlabelled: 1", lines, "p[1].jsonl").rows_unlabelled == 500

@@ -20,7 +20,9 @@ def main() -> NoReturn:
 
         outcome = app(prog_name="quality-gate", standalone_mode=False)
         sys.stdout.flush()
-        code = outcome if outcome in (0, 1, 3) else ERROR
+        if outcome not in (0, 1, 2, 3):  # typer turns an interrupt into 130
+            raise KeyboardInterrupt
+        code = outcome
     except BaseException as error:
         if isinstance(error, SystemExit) and not error.code:  # shell completion
             code = 0
@@ -38,6 +40,7 @@ def main() -> NoReturn:
 def _prepare() -> None:
     gc.disable()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # nothing here needs it, and short of memory it exits 1
+    os.environ.pop("PANDERA_USE_NARWHALS_BACKEND", None)
     sys.modules.update(dict.fromkeys(_UNUSED))  # type: ignore[arg-type]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

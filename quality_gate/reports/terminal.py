@@ -8,7 +8,7 @@ from quality_gate.text import NO_VALUE, counted, shorten
 
 MAX_LINES = {"fail": 12, "inconclusive": 8, "warn": 5}
 MAX_PASSES = 12
-MAX_MATRIX = 8
+MAX_MATRIX = 12
 
 
 def show(reports: list[Report], stream: TextIO) -> None:

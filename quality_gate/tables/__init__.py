@@ -15,6 +15,8 @@ from quality_gate.tables.table import Reading, Table
 
 def open_table(source: Any, folder: Path, reading: Reading) -> Table:
     """Paths are relative to `folder`."""
+    if isinstance(source, dict) and {"table"} <= source.keys() <= {"table", "connection"}:
+        source = Database(table=str(source["table"]), connection=source.get("connection"))
     if isinstance(source, Database):
         if source.connection:
             from quality_gate.tables.sql import read_sql

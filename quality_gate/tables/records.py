@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from quality_gate.text import loosely
 SAMPLED_RECORDS = 200
 # Python's json module writes these, and JSON has no such numbers.
 _NOT_FINITE = re.compile(rb"([:,\[]\s*)(?:NaN|-?Infinity)(?=\s*[,}\]])")
+_BETWEEN_RECORDS = re.compile(rb"\}\s*,\s*\{")
 
 
 def read_records(name: str, path: Path, reading: Reading) -> Part:
@@ -32,7 +34,7 @@ def read_records(name: str, path: Path, reading: Reading) -> Part:
     unseen = {column: json.dumps(column).encode() for column in _unseen(columns, reading)}
     has_nan = False
     for block in blocks(path):
-        has_nan = has_nan or (b"NaN" in block or b"Infinity" in block)
+        has_nan = has_nan or _has_nan(block)
         lowered = block.lower() if unseen else b""
         for column, key in list(unseen.items()):
             if (at := lowered.find(key)) >= 0:
@@ -58,25 +60,44 @@ def read_records(name: str, path: Path, reading: Reading) -> Part:
 
 
 def _array(name: str, path: Path, reading: Reading) -> Part:
-    content = path.read_bytes()
-    if b"NaN" in content or b"Infinity" in content:
-        content = _NOT_FINITE.sub(rb"\1null", content)
     try:
-        text = content[: 2**24].decode(errors="ignore").lstrip()[1:].lstrip()
-        first = json.JSONDecoder(object_pairs_hook=tuple).raw_decode(text)[0]
+        with path.open(encoding="utf-8", errors="ignore") as text:
+            first = json.JSONDecoder(object_pairs_hook=tuple).raw_decode(text.read(2**24).lstrip()[1:].lstrip())[0]
         if not isinstance(first, tuple):
             raise GateError(f'{name}: is not a list of records such as [{{"y_true": 1, "y_pred": 0}}].')
         columns = _keys([first])
         flat = [key for key, value in first if reading.wants(key) and not isinstance(value, tuple | list)]
         later = sorted(_unseen(columns, reading))
-        frame = pl.read_json(content, schema=dict.fromkeys(flat + later, pl.String))
+        frame = pl.concat(_pieces(path, dict.fromkeys(flat + later, pl.String)))
     except (*READ_ERRORS, ValueError, RecursionError) as error:
-        _record(name, path, 1, content, of_file=True)
+        _record(name, path, 1, path.read_bytes(), of_file=True)
         raise GateError(unreadable(name, error)) from None
     columns += [column for column in later if frame[column].count()]
     nested = pl.Series(dtype=pl.List(pl.String)).extend_constant(None, len(frame))
     whole = pl.LazyFrame({f"c{n}": frame.get_column(key, default=nested) for n, key in enumerate(columns)})
     return Part(name, columns, lambda positions: numbered(whole, positions), unit="record")
+
+
+def _pieces(path: Path, schema: dict[str, Any]) -> Iterator[pl.DataFrame]:
+    """Parsed whole, an array takes twenty times its size. A cut between two records is one that parses."""
+
+    def parse(text: bytes) -> pl.DataFrame:
+        return pl.read_json(_NOT_FINITE.sub(rb"\1null", text) if _has_nan(text) else text, schema=schema)
+
+    with path.open("rb") as stream:
+        text = b""
+        while more := stream.read(max(2**20, len(text))):
+            text += more
+            for cut in islice(_BETWEEN_RECORDS.finditer(text, len(text) - 2**16), 4):
+                with suppress(*READ_ERRORS):
+                    yield parse(text[: cut.start()] + b"}]")
+                    text = b"[{" + text[cut.end() :]
+                    break
+    yield parse(text)
+
+
+def _has_nan(text: bytes) -> bool:
+    return b"NaN" in text or b"Infinity" in text
 
 
 def _record(name: str, path: Path, number: int, line: bytes, *, of_file: bool = False) -> Any:

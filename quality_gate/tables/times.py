@@ -70,7 +70,9 @@ def _iso(frame: pl.LazyFrame, source: pl.Expr) -> pl.LazyFrame:
         _micros(pl.when(~spaced).then(text).str.head(19), "%Y-%m-%dT%H:%M:%S"),
     )
     fraction = ("0" + rest.str.strip_suffix(zone)).cast(pl.Float64, strict=False)
-    offset = _micros("1970-01-01T00:00" + pl.when(zone != "").then(zone), "%Y-%m-%dT%H:%M%#z")
+    offset = _micros(
+        "1970-01-01T00:00" + pl.when(zone != "").then(zone).str.replace("^ ?UTC$", "Z"), "%Y-%m-%dT%H:%M%#z"
+    )
     return (
         frame.with_columns(text=source)
         .with_columns(text=pl.coalesce(short.str.head(16) + ":00" + short.str.slice(16), text))

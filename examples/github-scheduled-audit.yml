@@ -1,0 +1,38 @@
+# Save as .github/workflows/model-audit.yml, and point `uses` at your copy of quality-gate.
+name: Model audit
+on:
+  schedule:
+    - cron: "17 6 * * *"
+  workflow_dispatch:
+permissions:
+  contents: read
+concurrency: model-audit
+jobs:
+  audit:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      # A cache can be evicted: keep a history that you rely on in your own storage.
+      - uses: actions/cache/restore@v4
+        with:
+          path: audits.db
+          key: audits-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: audits-
+      - uses: your-org/quality-gate@main
+        env:
+          DATABASE_URL: ${{ secrets.DATABASE_URL }}
+        with:
+          command: audit
+          config: gates/fraud.yaml
+          options: --history=audits.db
+          extras: postgres
+      - uses: actions/cache/save@v4
+        if: always()
+        with:
+          path: audits.db
+          key: audits-${{ github.run_id }}-${{ github.run_attempt }}
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: quality-gate
+          path: quality-gate-reports
