@@ -38,7 +38,7 @@ def schema_errors(schema: Any, frame: Any) -> list[Any]:
 
     with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
         try:
-            schema.validate(frame, lazy=True, inplace=True)
+            schema.validate(frame, lazy=True)
         except SchemaErrors as errors:
             return list(errors.schema_errors)
     return []
@@ -88,5 +88,9 @@ def _failures(data: Data, specs: list[Spec]) -> list[tuple[int, list[int]]]:
     for number, (column, name, arguments) in enumerate(specs):
         checks.setdefault(column, []).append(getattr(pa.Check, name)(*arguments, title=str(number), error=name))
     schema = pa.DataFrameSchema({column: pa.Column(checks=each) for column, each in checks.items()})
-    errors = schema_errors(schema, pd.DataFrame(data))
-    return sorted((int(error.check.title), error.failure_cases["index"].tolist()) for error in errors)
+    frame = pd.DataFrame(data)
+    if not schema_errors(schema, frame):
+        return []
+    # The form of pandera's own failure cases depends on which of its back ends the user has switched on.
+    outcomes = ((check, check(frame[column]).check_output) for column, each in checks.items() for check in each)
+    return sorted((int(check.title), frame.index[~held].tolist()) for check, held in outcomes if not held.all())

@@ -116,6 +116,13 @@ GATES = {
         "thresholds": LABELS,
     },
     **{name: DAILY | {"columns": {"time": name}} for name in ("wall", "instant", "day", "text")},
+    "text, ranked": DAILY
+    | {
+        "columns": {"time": "text", "score": "q"},
+        "positive": 1,
+        "thresholds": {"roc_auc": 0.5},
+        "slices": [{"by": "w"}],
+    },
     "epoch": DAILY
     | {"columns": {"time": "epoch"}, "read": {"time_format": "epoch_milliseconds"}, "slices": [{"by": "w"}]},
 }
@@ -232,7 +239,7 @@ def test_spark_connect(spark):
     assert "s3cret" not in refused.text + str(read_json("remote.json"))
     context = spark.sparkContext
     for key, value in {"address": "127.0.0.1", "port": port}.items():
-        context._jsc.sc().env().conf().set(f"spark.connect.grpc.binding.{key}", str(value))
+        context._jsc.sc().conf().set(f"spark.connect.grpc.binding.{key}", str(value))
     service = context._jvm.org.apache.spark.sql.connect.service.SparkConnectService
     service.start(context._jsc.sc())
     try:

@@ -65,7 +65,7 @@ def _fetch(frame: Frame, purpose: str) -> pl.DataFrame:
     try:
         arrow = frame.head(most + 1).collect(backend="pyarrow").to_native()
     except Exception as error:  # every driver has its own
-        raise GateError(f"The query failed in {frame.implementation.value}: {reason(error)}.") from None
+        raise GateError(f"The query failed: {reason(error)}.") from None
     if len(arrow) > most:
         raise GateError(
             f"{purpose} would fetch more than {most:,} rows, past the limit of {MAX_FETCHED_VALUES:,} values "

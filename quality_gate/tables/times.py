@@ -6,13 +6,12 @@ import narwhals as nw
 import polars as pl
 
 from quality_gate.errors import GateError, reason
-from quality_gate.tables.engine import collect, is_local
+from quality_gate.tables.engine import is_local
 from quality_gate.tables.table import Frame, Table, lazy
 from quality_gate.tables.values import as_text, with_number
 
 INSTANT, WALL = "instant", "wall"
 EPOCHS = {"epoch_seconds": 10**6, "epoch_milliseconds": 10**3}
-MAX_REMOTE_TEXTS = 5_000
 # The years 1900 to 9999: outside them, the format or the unit is wrong.
 _EARLIEST, _LATEST = -2_208_988_800 * 10**6, 253_402_300_800 * 10**6
 
@@ -27,23 +26,13 @@ def with_time(frame: Frame, raw: str, table: Table) -> Frame:
         micros = nw.col(INSTANT) * EPOCHS[pattern]
         plausible = nw.when(micros.is_between(_EARLIEST, _LATEST)).then(micros)
         return frame.with_columns(plausible.floor().cast(nw.Int64).alias(INSTANT))
-    if is_local(frame):
-        return lazy(_parsed(frame.to_native(), raw, pattern))
-    # Engines parse dates differently, so the distinct texts are parsed here.
-    frame = frame.with_columns(nw.col(raw).cast(nw.String))
-    texts = collect(frame.select(raw).drop_nulls().unique().head(MAX_REMOTE_TEXTS + 1))[0]
-    if len(texts) > MAX_REMOTE_TEXTS:
-        raise GateError(
-            f"{table.name}: `columns.time` is text with more than {MAX_REMOTE_TEXTS:,} distinct values, the limit "
-            "in Spark or a database. Cast it to a timestamp, in a view for example."
-        )
-    parsed = _parsed(texts.lazy(), raw, pattern).collect()
-    columns = {WALL: nw.lit(None, nw.Int64)}
-    for alias in parsed.columns[1:]:
-        if known := dict(parsed.select(raw, alias).drop_nulls().rows()):
-            columns[alias] = nw.col(raw).replace_strict(known, default=_EARLIEST, return_dtype=nw.Int64)
-            columns[alias] = nw.when(columns[alias] > _EARLIEST).then(columns[alias])
-    return frame.with_columns(**columns)
+    return lazy(_parsed(frame.to_native(), raw, pattern))
+
+
+def needs_polars(frame: Frame, raw: str, table: Table) -> bool:
+    """Engines parse text differently, so times in a remote table's text are read here."""
+    typed = isinstance(frame.collect_schema()[raw], nw.Datetime | nw.Date)
+    return not (is_local(frame) or typed or table.reading.options.time_format in EPOCHS)
 
 
 def _parsed(frame: pl.LazyFrame, raw: str, pattern: str | None) -> pl.LazyFrame:

@@ -18,15 +18,25 @@ def as_text(column: str, dtype: pl.DataType) -> pl.Expr:
     return values.cast(pl.String)
 
 
+def flag(condition: nw.Expr) -> nw.Expr:
+    return condition.cast(nw.Int32).cast(nw.Int64)  # PostgreSQL casts a boolean only to 32 bits
+
+
 def with_number(frame: Frame, raw: str, alias: str, table: Table) -> Frame:
     """Adds the column as Float64, with null for text that is no number."""
     if frame.collect_schema()[raw] not in (nw.String, nw.Categorical, nw.Enum):
-        return frame.with_columns(nw.col(raw).cast(nw.Float64).alias(alias))
+        return frame.with_columns(_without_nan(frame, raw).alias(alias))
     if not is_local(frame):
         trimmed = nw.col(raw).str.strip_chars()
         return frame.with_columns(nw.when(trimmed.str.contains(NUMBER)).then(trimmed).cast(nw.Float64).alias(alias))
     number = parse_number(pl.col(raw).cast(pl.String), table)
     return lazy(frame.to_native().with_columns(number.alias(alias)))
+
+
+def _without_nan(frame: Frame, raw: str) -> nw.Expr:
+    """DuckDB answers range tests from Parquet's statistics, which leave NaN out."""
+    number = nw.col(raw).cast(nw.Float64)
+    return number if is_local(frame) else nw.when(~number.is_nan()).then(number)
 
 
 def parse_number(text: pl.Expr, table: Table) -> pl.Expr:
@@ -49,6 +59,7 @@ def with_id(frame: Frame, raw: str, alias: str) -> Frame:
     if dtype.is_integer():
         return frame.with_columns(column.alias(alias))
     if dtype.is_float():  # past its mantissa, a float cannot tell neighbours apart
+        column = _without_nan(frame, raw)
         exact = (column.abs() < 2 ** (53 if dtype == nw.Float64 else 24 if dtype == nw.Float32 else 11)) & (
             column == column.floor()
         )

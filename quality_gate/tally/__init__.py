@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 import polars as pl
@@ -12,18 +12,20 @@ from quality_gate.config.gate import Gate
 from quality_gate.errors import GateError
 from quality_gate.tables.engine import blaming, collect, fetched
 from quality_gate.tables.table import Table
-from quality_gate.tables.times import INSTANT, WALL
+from quality_gate.tables.times import INSTANT as INSTANT
+from quality_gate.tables.times import WALL as WALL
 from quality_gate.tables.values import as_text
 from quality_gate.tally.cells import Encoder, View
 from quality_gate.tally.census import Census
-from quality_gate.tally.columns import TRUTH
+from quality_gate.tally.columns import TRUTH, WINDOW
 from quality_gate.tally.joins import require_partners
 from quality_gate.tally.label_schema import label_faults
 from quality_gate.tally.labels import MISSING, Labels
 from quality_gate.tally.labels import read_labels as read_labels
-from quality_gate.tally.query import EPOCH, WINDOW, Query
+from quality_gate.tally.query import Query
 from quality_gate.tally.rows import LABELLED, assemble
 from quality_gate.tally.rows import too_many as too_many
+from quality_gate.tally.timing import newest
 from quality_gate.tally.totals_schema import total_faults
 from quality_gate.tally.where import filters
 from quality_gate.text import listed as listed
@@ -81,10 +83,10 @@ def count(gate: Gate, tables: dict[str, Table], windows: Windows | None, schema:
         for n, (scope, tally) in enumerate(zip(gate.scopes, tallies, strict=True))
     ]
     filtered = max(where["predictions"].rows - census.total, 0)
-    newest = _newest(whole, windows) if windows else None
+    latest = newest(whole, windows) if windows else None
     words = census.missing_words(TRUTH)
     return Tally(
-        census.labels, views, query.judged, scored, unlabelled, census.total, filtered, newest, words, with_scores
+        census.labels, views, query.judged, scored, unlabelled, census.total, filtered, latest, words, with_scores
     )
 
 
@@ -102,11 +104,3 @@ def _by_window(census: Census, *, labelled: bool) -> list[int]:
     cells = census.tally.filter((census.labels.coded(TRUTH) != census.labels.code[MISSING]) == labelled)
     rows = dict(cells.group_by(WINDOW).agg(pl.col("rows").sum()).rows())
     return [rows.get(window, 0) for window in range(census.query.judged.stop)]
-
-
-def _newest(whole: pl.DataFrame, windows: Windows) -> datetime | None:
-    times = []
-    for kind, zone in ((INSTANT, EPOCH.tzinfo), (WALL, windows.as_of.tzinfo)):
-        if f"newest_{kind}" in whole and (micros := whole.select(pl.max(f"newest_{kind}")).item()) is not None:
-            times.append((EPOCH + timedelta(microseconds=int(micros))).replace(tzinfo=zone))
-    return max(times, default=None)

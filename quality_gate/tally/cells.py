@@ -9,9 +9,9 @@ import polars as pl
 from quality_gate.config.gate import Gate, Scope
 from quality_gate.metrics import METRICS
 from quality_gate.metrics.counts import Cells, Floats, Ints, Model, Run
-from quality_gate.tally.columns import TRUTH, score_aliases, slice_aliases
+from quality_gate.tally.columns import TRUTH, WINDOW, score_aliases, slice_aliases
 from quality_gate.tally.labels import MISSING, Labels, scored_classes, slice_value
-from quality_gate.tally.query import WINDOW, Query, W
+from quality_gate.tally.query import Query, W
 from quality_gate.tally.rows import MAX_SLICES, too_many
 
 GROUP = "group"

@@ -7,7 +7,7 @@ from quality_gate.errors import GateError
 from quality_gate.tables.table import Table
 from quality_gate.text import loosely, quoted
 
-ID, TRUTH, WEIGHT, TIME = "id", "truth", "weight", "time"
+ID, TRUTH, WEIGHT, TIME, WINDOW = "id", "truth", "weight", "time", "window"
 # The models' predicted labels go by "candidate" and "baseline".
 COPIES = {"predictions": "truth_in_predictions", "baseline": "truth_in_baseline"}
 

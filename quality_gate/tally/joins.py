@@ -8,6 +8,7 @@ import polars as pl
 from quality_gate.errors import GateError
 from quality_gate.tables.engine import collect, is_local
 from quality_gate.tables.table import Frame, Table
+from quality_gate.tables.values import flag
 from quality_gate.tally.columns import ID
 from quality_gate.tally.trace import examples
 from quality_gate.text import counted
@@ -127,9 +128,11 @@ def _missing_from(rows: Frame, other: Frame) -> Frame:
 def _census(frame: Frame) -> tuple[int, int, bool]:
     """The rows, the missing ids, and whether an id may be repeated."""
     if not is_local(frame):
-        ids = nw.col(ID)
-        rows, present, distinct = collect(frame.select(n=nw.len(), a=ids.count(), b=ids.n_unique()))[0].row(0)
-        return rows, rows - present, (distinct or 0) < present + (rows > present)
+        each = frame.group_by(ID).agg(times=nw.len()).with_columns(blank=flag(nw.col(ID).is_null()))
+        times = nw.col("times")
+        totals = each.select(rows=times.sum(), missing=(times * nw.col("blank")).sum(), most=times.max())
+        rows, missing, most = collect(totals)[0].fill_null(0).cast(pl.Int64).row(0)
+        return rows, missing, most > 1
     # Sorting hashes takes a quarter of the time and memory of counting distinct text.
     hashes = collect(frame.to_native().select(pl.when(pl.col(ID).is_not_null()).then(pl.col(ID).hash())))[0]
     ordered = hashes.to_series().drop_nulls().to_numpy(writable=True)

@@ -2,8 +2,6 @@
 
 import sys
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
-from itertools import groupby, pairwise
 
 import narwhals as nw
 import numpy as np
@@ -12,15 +10,15 @@ import polars as pl
 from quality_gate.config.gate import Gate, Scope
 from quality_gate.metrics import METRICS
 from quality_gate.tables.engine import collect, is_local
-from quality_gate.tables.table import Frame
-from quality_gate.tables.times import INSTANT, WALL, with_time
-from quality_gate.tables.values import with_number
-from quality_gate.tally.columns import COPIES, TIME, TRUTH, WEIGHT, score_aliases, slice_aliases
+from quality_gate.tables.table import Frame, lazy
+from quality_gate.tables.times import needs_polars
+from quality_gate.tables.values import flag, with_number
+from quality_gate.tally.columns import COPIES, TIME, TRUTH, WEIGHT, WINDOW, score_aliases, slice_aliases
 from quality_gate.tally.rows import Rows
+from quality_gate.tally.timing import NEWEST, with_window
 from quality_gate.windows import Windows
 
-WINDOW, W = "window", "w"
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+W = "w"  # a valid weight, or 0
 _DECIMAL_HINT = "If it is written like 1,234, say which mark is the decimal one with `read.decimal`."
 
 
@@ -54,7 +52,7 @@ class Query:
             self._add_scores(model)
         if self.windows:
             self._add_windows(self.windows)
-        self.checks |= {f"flaw_{n}": flaw.rows.cast(nw.Int64).sum() for n, flaw in enumerate(self.flaws)}
+        self.checks |= {f"flaw_{n}": flag(flaw.rows).sum() for n, flaw in enumerate(self.flaws)}
 
     def run(self) -> tuple[list[pl.DataFrame], dict[int, pl.DataFrame]]:
         """A tally for each scope, and the scores of the scopes that have rank metrics."""
@@ -62,20 +60,24 @@ class Query:
         tallies = [self._tally(scope) for scope in scopes]
         ranked = [n for n, scope in enumerate(scopes) if any(METRICS[r.metric].rank for r in scope.rules)]
         results = collect(*tallies, *(self.scores(scopes[n]) for n in ranked))
-        return results[: len(scopes)], dict(zip(ranked, results[len(scopes) :], strict=True))
+        return list(map(self._placed, results, scopes)), dict(zip(ranked, results[len(scopes) :], strict=True))
 
     def scores(self, scope: Scope) -> pl.LazyFrame:
         """By window, slice and true label: lists of scores for each score column, and of their weights."""
         keys = [*self._group_keys(scope), TRUTH]
         values = [f"{alias}_n" for model in self.gate.outputs for alias in score_aliases(self.gate, model)]
         weighted = WEIGHT in self.rows.columns
-        frame = self._rows_for(scope).filter(nw.col(W) > 0) if weighted else self._rows_for(scope)
+        frame = (
+            self._narrowed(self.frame, scope).filter(nw.col(W) > 0) if weighted else self._narrowed(self.frame, scope)
+        )
         if is_local(frame):
             rows: pl.LazyFrame = frame.to_native().select(*keys, *values, *[W] * weighted)
         else:  # equal scores travel once
             weight = (nw.col(W).sum() if weighted else nw.len()).cast(nw.Float64)
             distinct = frame.group_by(*keys, *values).agg(weight.alias(W))
-            rows = collect(distinct, purpose="Ranking the scores for roc_auc or average_precision")[0].lazy()
+            fetched = collect(distinct, purpose="Ranking the scores for roc_auc or average_precision")[0]
+            keys = [WINDOW if key == TIME else key for key in keys]
+            rows = self._placed(fetched, scope).lazy().select(*keys, *values, W)
         # Batch by batch, which takes half the time and memory of one grouping: a key may come more than once.
         return rows.map_batches(
             lambda batch: batch.group_by(keys).agg(pl.all()),
@@ -91,15 +93,18 @@ class Query:
         if not scope.by:
             keys += [alias for alias in COPIES.values() if alias in self.rows.columns]
             aggregates = aggregates | self.checks
-        return self._rows_for(scope).group_by(keys).agg(**aggregates)
+        return self._narrowed(self.frame, scope).group_by(keys).agg(**aggregates)
 
     def _group_keys(self, scope: Scope) -> list[str]:
-        return [WINDOW] * bool(self.windows) + slice_aliases(self.gate, scope)
+        return [WINDOW if WINDOW in self.frame.collect_schema() else TIME] * bool(self.windows) + slice_aliases(
+            self.gate, scope
+        )
 
-    def _rows_for(self, scope: Scope) -> Frame:
-        if not (self.windows and scope.by):
-            return self.frame
-        return self.frame.filter(nw.col(WINDOW).is_between(self.judged[0], self.judged[-1]))
+    def _narrowed(self, frame: Frame, scope: Scope) -> Frame:
+        """Slices are judged, never just shown."""
+        if scope.by and WINDOW in frame.collect_schema():
+            return frame.filter(nw.col(WINDOW).is_between(self.judged[0], self.judged[-1]))
+        return frame
 
     def _number(self, alias: str, low: float, high: float, problem: str, advice: str) -> nw.Expr:
         self.frame = with_number(self.frame, alias, f"{alias}_n", self.rows.table(alias))
@@ -121,7 +126,7 @@ class Query:
             safe = weight.clip(1e-100, 1e15)  # PostgreSQL refuses a square that underflows
             self.sums["weight_square"] = (safe * safe).sum()
             self.sums["weight_max"] = weight.max()
-            self.sums["weight_rows"] = (weight > 0).cast(nw.Int64).sum()
+            self.sums["weight_rows"] = flag(weight > 0).sum()
 
     def _add_scores(self, model: str) -> None:
         aliases = score_aliases(self.gate, model)
@@ -150,7 +155,7 @@ class Query:
             cutoff = self.gate.settings.cutoff or 0.0
             if self.frame.collect_schema()[first] == nw.Float32:  # so that a stored 0.7 meets 0.7
                 cutoff = float(np.float32(np.clip(cutoff, -3e38, 3e38)))
-            choice = (scores[0] < cutoff).cast(nw.Int32)
+            choice = flag(scores[0] < cutoff)
         else:
             self.frame = self.frame.with_columns(best=nw.max_horizontal(scores))
             tied = (nw.when(s == nw.col("best")).then(n).otherwise(len(scores)) for n, s in enumerate(scores))
@@ -158,41 +163,14 @@ class Query:
         self.frame = self.frame.with_columns(choice.alias(model))
 
     def _add_windows(self, windows: Windows) -> None:
-        """WINDOW is -1 before the first window, and their number after the last."""
-        self.frame = with_time(self.frame, TIME, self.rows.table(TIME))
-        window: nw.Expr | None = None
-        kinds = [kind for kind in (INSTANT, WALL) if kind in self.frame.collect_schema()]
-        for kind in kinds:
-            time = nw.col(kind)
-            index = _position(time, [_micros(edge, kind) for edge in windows.edges])
-            window = index if window is None else nw.when(time.is_null()).then(window).otherwise(index)
-            if windows.audit.max_age is not None:
-                self.checks[f"newest_{kind}"] = nw.when(time <= _micros(windows.as_of, kind)).then(time).max()
-        assert window is not None
-        self.frame = self.frame.with_columns(window.alias(WINDOW))
-        pattern = self.gate.settings.read.time_format
-        advice = (
-            'Times other than ISO 8601 need `read.time_format`: "%d/%m/%Y" or the like, '
-            "epoch_seconds or epoch_milliseconds."
-        )
-        problem = f"is missing or does not fit `read.time_format: {pattern}`" if pattern else "is missing or no time"
-        unread = nw.all_horizontal((nw.col(kind).is_null() for kind in kinds), ignore_nulls=False)
-        self.flaws.append(Flaw(TIME, unread, problem, "Every row needs a time." if pattern else advice))
+        table = self.rows.table(TIME)
+        if not needs_polars(self.frame, TIME, table):
+            self.frame = with_window(self.frame, table, windows)
+            self.checks |= {name: nw.col(name).max() for name in NEWEST.values() if name in self.frame.collect_schema()}
 
-
-def _micros(moment: datetime, kind: str) -> int:
-    return ((moment if kind == INSTANT else moment.replace(tzinfo=UTC)) - EPOCH) // timedelta(microseconds=1)
-
-
-def _position(time: nw.Expr, edges: list[int]) -> nw.Expr:
-    """How many edges a time has reached, less one: one division for each run of equally long windows."""
-    terms = [(time >= edges[0]).cast(nw.Int64) - 1]
-    for length, group in groupby(pairwise(edges), key=lambda window: window[1] - window[0]):
-        run = list(group)
-        if len(run) > 2 and length:
-            terms.append(((time.clip(run[0][0], run[-1][1]) - run[0][0]) // length).cast(nw.Int64))
-        else:
-            terms += [(time >= end).cast(nw.Int64) for _, end in run]
-    while len(terms) > 1:  # a balanced sum, since the SQL compilers recurse
-        terms = [a + b for a, b in zip(terms[::2], terms[1::2], strict=False)] + terms[len(terms) // 2 * 2 :]
-    return terms[0]
+    def _placed(self, tally: pl.DataFrame, scope: Scope) -> pl.DataFrame:
+        """Where the engine grouped by the time's text, its windows are found here."""
+        if not self.windows or WINDOW in tally:
+            return tally
+        frame = with_window(lazy(tally.lazy()), self.rows.table(TIME), self.windows)
+        return collect(self._narrowed(frame, scope))[0]

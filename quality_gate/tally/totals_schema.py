@@ -7,11 +7,12 @@ from functools import partial
 import narwhals as nw
 import polars as pl
 
+from quality_gate.tables.engine import is_local
 from quality_gate.tally.census import Census
-from quality_gate.tally.columns import COPIES, TRUTH
+from quality_gate.tally.columns import COPIES, TIME, TRUTH, WINDOW
 from quality_gate.tally.labels import MISSING
-from quality_gate.tally.query import WINDOW, Flaw
-from quality_gate.text import counted, quoted
+from quality_gate.tally.query import Flaw
+from quality_gate.text import counted, listed, quoted
 from quality_gate.validator import Expectation, unmet
 
 
@@ -29,6 +30,8 @@ def total_faults(census: Census) -> list[str]:
     for n, flaw in enumerate(census.query.flaws):
         rows = int(census.tally[f"flaw_{n}"].sum())
         expect(f"flaw_{n}", rows, 0, 0, partial(_flaw, census, flaw, rows))
+    untimed = census.tally.filter(pl.col(WINDOW).is_null())
+    expect("untimed", len(untimed), 0, 0, partial(_untimed, census, untimed))
     for copy in (alias for alias in COPIES.values() if alias in census.counts):
         truth, other = census.labels.meaning(TRUTH), census.labels.meaning(copy)
         differs = (truth != other) & (truth != MISSING) & (other != MISSING)
@@ -36,7 +39,7 @@ def total_faults(census: Census) -> list[str]:
     if MISSING in census.counts[TRUTH] and (worst := _most_unlabelled(census)):
         allowed = census.settings.max_unlabelled + 1e-12 * bool(census.settings.max_unlabelled)
         expect("unlabelled", worst[1] / worst[2], 0, allowed, partial(_unlabelled, census, *worst))
-    return unmet(totals, rules) if rules else []
+    return unmet(totals, rules)
 
 
 def _row_count(census: Census, low: int, high: float) -> str:
@@ -50,6 +53,19 @@ def _row_count(census: Census, low: int, high: float) -> str:
 def _flaw(census: Census, flaw: Flaw, rows: int) -> str:
     found = census.rows.show(flaw.alias, census.query.frame.filter(flaw.rows))
     return f"{census.fault(flaw.alias, flaw.problem, rows)}{found}. {flaw.advice}"
+
+
+def _untimed(census: Census, cells: pl.DataFrame) -> str:
+    pattern = census.settings.read.time_format
+    problem = f"is missing or does not fit `read.time_format: {pattern}`" if pattern else "is missing or no time"
+    advice = "Every row needs a time." + (
+        ' Times other than ISO 8601 need `read.time_format`: "%d/%m/%Y" or the like, epoch_seconds or '
+        "epoch_milliseconds."
+    ) * (not pattern)
+    rows = int(cells["rows"].sum())
+    if TIME in cells:  # the engine grouped by the time's text
+        return f"{census.fault(TIME, problem, rows)} ({listed(cells[TIME].unique().sort())}). {advice}"
+    return _flaw(census, Flaw(TIME, nw.col(WINDOW).is_null(), problem, advice), rows)
 
 
 def _disagreement(census: Census, copy: str, differs: pl.Expr) -> str:
@@ -73,7 +89,9 @@ def _most_unlabelled(census: Census) -> tuple[int, float, float] | None:
 
 def _unlabelled(census: Census, window: int, blank: float, size: float) -> str:
     windows, frame = census.query.windows, census.query.frame
-    places = census.places_of(TRUTH, [MISSING], frame.filter(nw.col(WINDOW) == window) if windows else frame)
+    places = census.places_of(
+        TRUTH, [MISSING], frame.filter(nw.col(WINDOW) == window) if windows and is_local(frame) else frame
+    )
     where = f" of the window {windows.name(window)}" if windows else ""
     absent = ", or has no row," * ("truth" in census.rows.sides)
     step = 10 ** math.floor(math.log10(blank / size) - 1)
