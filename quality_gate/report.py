@@ -178,8 +178,8 @@ class Report:
         return sorted(self.changes, key=lambda change: change["fixed"] - change["broken"])[:most]
 
     def worst_first(self) -> list[Check]:
-        """By status; within one, the whole table before slices, then the furthest from its limit."""
-        return sorted(self.checks, key=lambda c: (STATUSES.index(c.status), bool(c.slice), c.margin))
+        """By status; then the whole table's metrics, its classes, the slices; then by distance from the limit."""
+        return sorted(self.checks, key=lambda c: (STATUSES.index(c.status), 2 if c.slice else bool(c.label), c.margin))
 
     def assert_passed(self) -> None:
         __tracebackhide__ = True  # pytest shows the caller's line instead

@@ -2,6 +2,7 @@
 
 import os
 import re
+import textwrap
 from math import ceil, floor
 from pathlib import Path
 from typing import Any
@@ -121,7 +122,7 @@ def _text(source: str | None, config: dict[str, Any], report: Report, doubts: li
     lines = ["# Each floor is this table's one-sided 95% lower bound, rounded down. Raise it to what you need."]
     lines += [f"predictions: {_scalar(source)}"] if source else []
     lines += ["columns:", *(f"  {role}: {_scalar(name)}" for role, name in config["columns"].items())]
-    lines += [f"  # {visible(doubt)}" for doubt in doubts]
+    lines += [f"  # {line}" for doubt in doubts for line in textwrap.wrap(visible(doubt), 100)]
     lines += [f"classes: [{', '.join(map(_scalar, report.classes))}]  # any other label is refused"]
     lines += [f"{key}: {_scalar(config[key])}" for key in ("positive", "cutoff") if key in config]
     classes = set(report.classes)

@@ -70,6 +70,7 @@ def markup(text: object) -> str:
 
 def redact(text: str) -> str:
     """Text without the credentials and signatures that URLs carry."""
+    text = re.sub(r"://[^\s@]*\?\S*@\S*", "://***", text)  # a ? in a password, or an @ in a signature
     text = re.sub(r"://\S*@", "://***@", text)
     text = re.sub(r"(://[^\s?]*)\?\S*[^\s:,.]", r"\1?***", text)
     return re.sub(r"(?i)\b(password|pwd|token)=[^\s;]+", r"\1=***", text)

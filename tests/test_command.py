@@ -38,7 +38,7 @@ def test_a_thousand_classes_fit_a_screen():
     lines = run("check", write("gate.yaml", "thresholds: {recall: 0.5}"), write("p.csv", table)).stdout.splitlines()
     assert len(lines) < 60
     assert max(map(len, lines)) <= 80
-    assert_says("\n".join(lines), "488 more")
+    assert_says("\n".join(lines), "490 more")
 
 
 def test_standard_input_and_output():

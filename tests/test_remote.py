@@ -56,6 +56,11 @@ def test_a_signed_url(status, missing, code):
     assert "s3cret" not in output
 
 
+def test_an_at_sign_in_a_signed_url():
+    with server(lambda _: (200, {}, FRAME.write_csv().encode())) as url:
+        assert "s3cret" not in all_output(write("gate.yaml", HALF), f"{url}/p.csv?who=a@b&signature=s3cret", code=0)
+
+
 @pytest.fixture
 def s3(monkeypatch):
     moto = pytest.importorskip("moto.server", reason="the dev extra is not installed")

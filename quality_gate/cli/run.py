@@ -5,7 +5,7 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -81,6 +81,8 @@ def _judge_all(request: Request, reports: list[Report]) -> None:
         for number, (path, report) in enumerate(zip(request.configs, reports, strict=True)):
             doing[0] = f"Judging {printable(path)}" + f" ({number + 1} of {len(reports)})" * (len(reports) > 1)
             with _noting([report]):
+                with suppress(Exception):  # a broken config's error belongs under the gate's usual name
+                    report.name = _declared_name(path) or report.name
                 job = Job.of(path, request.predictions, request.truth, request.baseline, spark=spark)
                 report.name = job.gate.name
                 job.run(job.windows(as_of) if request.audit else None, report)
@@ -110,6 +112,13 @@ def _noting(reports: list[Report]) -> Iterator[None]:
     except BaseException as error:  # Polars' panics are no Exceptions
         for report in reports:
             report.errors += messages(error)
+
+
+def _declared_name(path: str) -> str | None:
+    from quality_gate.config.source import Tree, read_text
+
+    name = Tree(path, read_text(path)).data["name"] if Path(path).is_file() else None
+    return name if isinstance(name, str) else None
 
 
 def _tell_apart(reports: list[Report]) -> None:

@@ -55,6 +55,7 @@ class Tree:
             mark = getattr(error, "problem_mark", None)
             problem = getattr(error, "problem", None) or getattr(error, "reason", "")
             hint = ' Write the wildcard in quotes: "*".' if re.search(r"\*\s*:", text) else ""
+            hint += " Indent with spaces, not tabs." * ("\n\t" in text)
             line = f", line {mark.line + 1}" if mark else ""
             raise GateError(f"{self.name}{line}: not valid YAML: {problem}.{hint}") from None
         documents = [document for document in documents if document != ""]

@@ -57,7 +57,7 @@ def _article(report: Report) -> str:
 
 def _checks(checks: list[Check]) -> str:
     def row(check: Check) -> str:
-        rows = counted(check.rows) if check.hits is None else f"{check.hits:,} of {check.rows:,}"
+        rows = f"rests on {counted(check.rows)}" if check.hits is None else f"{check.hits:,} of {check.rows:,}"
         if check.candidate is not None and check.baseline is not None:
             rows = f"from {check.baseline:.4f} to {check.candidate:.4f}"
         limit = "floor" if check.higher_is_better else "ceiling"
@@ -68,9 +68,11 @@ def _checks(checks: list[Check]) -> str:
             f"{check.shown_limit}</span><small>{check.shown_bounds}</small></div>{gauge(check)}</div>\n"
         )
 
-    rest = Counter(check.status for check in checks[MAX_CHECKS:])
+    troubled = sum(check.status in ("fail", "inconclusive", "warn") for check in checks)
+    shown = MAX_CHECKS if len(checks) <= MAX_CHECKS else min(troubled + 10, MAX_CHECKS)
+    rest = Counter(check.status for check in checks[shown:])
     more = f'<p class="soft">Not shown: {", ".join(f"{n:,} {word}" for word, n in rest.items())}.</p>'
-    return "".join(map(row, checks[:MAX_CHECKS])) + more * bool(rest)
+    return "".join(map(row, checks[:shown])) + more * bool(rest)
 
 
 def _trend(report: Report) -> str:

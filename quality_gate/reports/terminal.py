@@ -1,12 +1,13 @@
 """What a person reads in five seconds: the verdict, then what is wrong, then the rest."""
 
+from itertools import groupby
 from typing import TextIO
 
 from quality_gate.report import Check, Report, worst
 from quality_gate.reports.console import Screen, screen
 from quality_gate.text import NO_VALUE, counted, shorten
 
-MAX_LINES = {"fail": 12, "inconclusive": 8, "warn": 5}
+MAX_LINES = {"fail": 10, "inconclusive": 6, "warn": 4}  # for the whole table, and again for slices
 MAX_PASSES = 12
 MAX_MATRIX = 12
 
@@ -33,12 +34,12 @@ def _headline(out: Screen, report: Report) -> None:
         out.gap()
     for error in report.errors:
         out.line("error", error)
-    for status, most in MAX_LINES.items():
-        own = [check for check in checks if check.status == status]
+    for (status, sliced), run in groupby(checks, lambda check: (check.status, bool(check.slice))):
+        own, most = list(run) if status in MAX_LINES else [], MAX_LINES.get(status, 0)
         for check in own[:most]:
             out.line(status, str(check))
         if len(own) > most:
-            out.line(status, f"... and {len(own) - most:,} more; --json lists them all")
+            out.line(status, f"... and {len(own) - most:,} more{' in slices' * sliced}; --json lists them all")
 
 
 def _details(out: Screen, report: Report) -> None:
@@ -47,9 +48,9 @@ def _details(out: Screen, report: Report) -> None:
     passes = [check for check in report.checks if check.status == "pass"]
     shown = passes
     if len(passes) > MAX_PASSES:
-        shown = sorted(passes, key=lambda c: (bool(c.slice), c.label is not None, c.margin))[:MAX_PASSES]
+        shown = [check for check in report.worst_first() if check.status == "pass"][:MAX_PASSES]
     if shown:
-        out.table(["passed", "value", "limit", "bounds", "rows"], map(_row, shown))
+        out.table(["passed", "value", "limit", "bounds", "rests on"], map(_row, shown))
         rest = f"{len(passes) - len(shown):,} more passed. " * (len(passes) > len(shown))
         out.line("", rest + report.bounds_note * any(check.lower is not None for check in shown))
     _confusion(out, report)

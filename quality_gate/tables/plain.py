@@ -56,7 +56,7 @@ def decompressed(file: File, reading: Reading) -> Path:
 def as_utf8(name: str, path: Path, reading: Reading, *, keep_mark: bool) -> Path:
     """The file itself, unless it has another encoding, bare CR line ends or an unwanted byte-order mark."""
     encoding, start = reading.options.encoding, head(path)
-    if not encoding and b"\0" in start[:200]:
+    if not encoding and start[:200].count(0) > 3:
         raise GateError(not_text(name, path, "utf-8"))
     marked = start.startswith(codecs.BOM_UTF8)
     if not encoding and (keep_mark or not marked) and not re.search(rb"\r[^\n]", start):

@@ -5,7 +5,6 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from http.client import HTTPException
 from typing import Any
-from urllib.parse import urlsplit
 from urllib.request import urlopen
 
 from quality_gate.errors import GateError, optional, reason
@@ -23,7 +22,7 @@ def url_files(url: str, reading: Reading) -> list[File]:
             f"{name}: only s3:// and http(s):// URLs name files. "
             "For a database, write `{connection: ${DATABASE_URL}, table: NAME}` in the config."
         )
-    if "@" in name.partition("?")[0]:
+    if "@" in url.split("/")[2].partition("?")[0]:
         raise GateError(f"{name}: has credentials before the host. Use a signed URL, or the AWS settings.")
     return _download(url, name, reading) if scheme.startswith("http") else _list_s3(url, reading)
 
@@ -35,7 +34,7 @@ def _download(url: str, name: str, reading: Reading) -> list[File]:
             if response.length:
                 raise GateError(f"{name}: the download broke off with {response.length:,} bytes to go.")
     except (OSError, HTTPException, ValueError) as error:
-        cause = reason(error).replace(urlsplit(url).query or "\0", "***")
+        cause = reason(error).replace(url.partition("?")[2] or "\0", "***")
         raise GateError(f"{name}: cannot be downloaded: {cause}.") from None
     return [replace(file, key=url)]
 
