@@ -20,3 +20,10 @@ table = pd.DataFrame({"image": test, "stroke": np.where(ink < np.median(ink), "t
 for name, model in {"svm": SVC(), "bayes": GaussianNB()}.items():
     table[name] = model.fit(images[train], digits[train]).predict(images[test])
 table.sort_values("image").to_csv(Path(__file__).with_name("digits.csv"), index=False)
+
+# A simulated ten weeks in production, in which the scanner gets noisier from the sixth week on.
+day = np.arange(len(test)) * 70 // len(test)
+noise = np.random.default_rng(0).normal(size=images[test].shape) * np.clip(day - 35, 0, None)[:, None] / 4
+scanned = SVC().fit(images[train], digits[train]).predict(np.clip(images[test] + noise, 0, 16))
+weekly = pd.DataFrame({"scanned_on": np.datetime64("2026-01-05") + day, "digit": digits[test], "svm": scanned})
+weekly.to_csv(Path(__file__).with_name("digits-weekly.csv"), index=False)

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from quality_gate.text import counted, printable, shorten
 from quality_gate.version import __version__
@@ -117,12 +117,6 @@ class Check:
 _CHECK_KEYS = {"class" if item.name == "label" else item.name: item.name for item in fields(Check)}
 
 
-class Confusion(NamedTuple):
-    truth: str
-    prediction: str | None
-    rows: float  # weighted, if there are weights
-
-
 @dataclass(repr=False)
 class Report:
     """Truthy only on a pass. docs/reports.md describes the fields."""
@@ -137,7 +131,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
     confidence: float | None = None
     classes: list[str] = field(default_factory=list)
-    confusion: list[Confusion] = field(default_factory=list)
+    confusion: list[tuple[str, str | None, float]] = field(default_factory=list)  # truth, prediction, rows
     changes: list[dict[str, Any]] = field(default_factory=list)
     slices: list[dict[str, Any]] = field(default_factory=list)
     cutoffs: list[dict[str, Any]] = field(default_factory=list)

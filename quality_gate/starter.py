@@ -126,7 +126,7 @@ def _text(source: str | None, config: dict[str, Any], report: Report, doubts: li
     lines += [f"classes: [{', '.join(map(_scalar, report.classes))}]  # any other label is refused"]
     lines += [f"{key}: {_scalar(config[key])}" for key in ("positive", "cutoff") if key in config]
     classes = set(report.classes)
-    if invalid := sum(cell.rows for cell in report.confusion if cell.prediction not in classes):
+    if invalid := sum(rows for _, prediction, rows in report.confusion if prediction not in classes):
         lines.append(f"invalid_predictions: wrong  # {invalid:,} predictions are missing or no class; each is a miss")
     if blank := report.rows_unlabelled:
         share = ceil(1000 * blank / (blank + report.rows)) / 1000

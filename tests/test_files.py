@@ -198,6 +198,11 @@ def test_a_long_json_array_with_records_inside_its_records():
     assert gate(HALF, json.dumps(rows), "p.json").confusion == [(t, p, 10_000) for t in "012" for p in "01"]
 
 
+def test_thousands_of_quoted_columns():
+    rest = ',"x"' * 5000
+    assert gate(HALF, f"y_true,y_pred{rest}\na,a{rest}\nb,b{rest}\n").rows == 2
+
+
 def test_a_key_that_first_appears_far_down():
     lines = '{"y_pred": "a"}\n' * 500 + '{"Y_true": "a", "y_pred": "a"}\n'
     assert gate(HALF + "max_unlabelled: 1", lines, "p[1].jsonl").rows_unlabelled == 500

@@ -91,7 +91,7 @@ def _confusion(report: Report) -> str:
         totals[truth] += rows
     classes, remark = (report.classes, "Rows are true classes and columns predictions, shaded by share of the row.")
     if len(classes) > MAX_HEAT:
-        pairs = nlargest(MAX_HEAT, (c for c in report.confusion if c.truth != c.prediction), key=lambda c: c.rows)
+        pairs = nlargest(MAX_HEAT, (c for c in report.confusion if c[0] != c[1]), key=lambda c: c[2])
         involved = [name for cell in pairs for name in cell[:2] if name and name in totals]
         classes = list(dict.fromkeys([*involved, *classes]))[:MAX_HEAT]
         remark += f" Shown: the {MAX_HEAT} of {len(report.classes):,} classes in the commonest confusions."
@@ -101,7 +101,7 @@ def _confusion(report: Report) -> str:
         if truth in column:
             counts[truth, column.get(prediction or "", len(classes))] += rows
     has_rest = any(n == len(classes) for _, n in counts)
-    blank_only = all(cell.prediction is None or cell.prediction in column for cell in report.confusion)
+    blank_only = all(prediction is None or prediction in column for _, prediction, _ in report.confusion)
     names = [*classes, *[NO_VALUE if blank_only else "(other)"] * has_rest]
 
     def cell(truth: str, n: int) -> str:

@@ -9,7 +9,6 @@ from itertools import islice
 from pathlib import Path
 
 import polars as pl
-from polars.exceptions import ComputeError
 
 from quality_gate.errors import GateError
 from quality_gate.tables.grid import HEAD_ROWS, is_blank, refuse_totals
@@ -42,7 +41,7 @@ def _as_text(name: str, path: Path) -> Iterator[None]:
     usual_limit = csv.field_size_limit(MAX_FIELD)
     try:
         yield
-    except (UnicodeDecodeError, ComputeError):
+    except UnicodeDecodeError:
         raise GateError(not_text(name, path, "utf-8")) from None
     except csv.Error as error:
         raise GateError(f"{name}: the header cannot be read ({error}). Check its quotes.") from None

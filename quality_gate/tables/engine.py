@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import narwhals as nw
 import polars as pl
@@ -26,6 +27,12 @@ def collect(*frames: Frame | pl.LazyFrame, purpose: str = "The tally") -> list[p
         plans = [frame.to_native() for frame in wrapped]
         return pl.collect_all(plans, engine="streaming")
     return [_fetch(frame, purpose) for frame in wrapped]
+
+
+def sample(frame: pl.LazyFrame, rows: int, *columns: pl.Expr) -> pl.DataFrame:
+    """The first rows. Pushed down into a union of shards, the limit would take quadratic time."""
+    first = frame.select(columns).head(rows)
+    return first.collect(engine="streaming", optimizations=pl.QueryOptFlags(slice_pushdown=False))
 
 
 def fetched(table: Table, purpose: str, narrow: Callable[[Frame], Frame] = lambda rows: rows, **extra: str) -> Table:
@@ -60,10 +67,21 @@ def unreadable(name: str, error: BaseException) -> str:
     return f"{name}: cannot be read; it may be cut short, damaged or in another format ({reason(error)})."
 
 
+def _to_arrow(frame: Frame) -> Any:
+    query = frame.to_native()
+    if not (frame.implementation.is_ibis() and (backend := query.get_backend()).name == "postgres"):
+        return frame.collect(backend="pyarrow").to_native()
+    import pyarrow as pa
+
+    # Ibis would open a server-side cursor, for which PostgreSQL uses only one core.
+    with backend.raw_sql(backend.compile(query)) as cursor:
+        return pa.Table.from_struct_array(pa.array(cursor.fetchall(), query.schema().as_struct().to_pyarrow()))
+
+
 def _fetch(frame: Frame, purpose: str) -> pl.DataFrame:
     most = MAX_FETCHED_VALUES // len(frame.columns)
     try:
-        arrow = frame.head(most + 1).collect(backend="pyarrow").to_native()
+        arrow = _to_arrow(frame.head(most + 1))
     except Exception as error:  # every driver has its own
         raise GateError(f"The query failed: {reason(error)}.") from None
     if len(arrow) > most:

@@ -19,7 +19,7 @@ _TOTALS = re.compile(
 
 
 def is_blank(cells: Sequence[str | None]) -> bool:
-    return not any(cell and cell.strip() for cell in cells)
+    return not "".join(filter(None, cells)).strip()
 
 
 def refuse_totals(place: str, last: Sequence[str | None], frame: pl.LazyFrame, reading: Reading) -> None:

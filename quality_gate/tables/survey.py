@@ -29,6 +29,8 @@ def survey(path: Path, dialect: Dialect, above: int, footer: int) -> Survey:
     ending: deque[tuple[int, bytes]] = deque(maxlen=2)
     line = start = above + 1
     for block in blocks(path, skip=above):
+        if not block.isascii():
+            block.decode()  # raises unless it is UTF-8
         count, is_plain = (block.count(b"\n"), False) if doubtful else _outline(block, dialect)
         if not is_plain:
             start = start if doubtful else line
@@ -48,8 +50,6 @@ def survey(path: Path, dialect: Dialect, above: int, footer: int) -> Survey:
 
 def _outline(block: bytes, dialect: Dialect) -> tuple[int, bool]:
     """The lines in a block, and whether its separators alone show them all to be plain rows."""
-    if not block.isascii():
-        block.decode()
     marks = block.translate(None, dialect.content)
     row = dialect.separator.encode() * (dialect.width - 1) + (b"\r\n" if marks.endswith(b"\r\n") else b"\n")
     count = len(marks) // len(row)

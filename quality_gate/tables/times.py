@@ -8,7 +8,7 @@ import polars as pl
 from quality_gate.errors import GateError, reason
 from quality_gate.tables.engine import is_local
 from quality_gate.tables.table import Frame, Table, lazy
-from quality_gate.tables.values import as_text, with_number
+from quality_gate.tables.values import as_text, with_numbers
 
 INSTANT, WALL = "instant", "wall"
 EPOCHS = {"epoch_seconds": 10**6, "epoch_milliseconds": 10**3}
@@ -22,7 +22,7 @@ def with_time(frame: Frame, raw: str, table: Table) -> Frame:
     if isinstance(dtype, nw.Datetime | nw.Date):
         return _typed(frame, raw, INSTANT if getattr(dtype, "time_zone", None) else WALL)
     if pattern in EPOCHS:
-        frame = with_number(frame, raw, INSTANT, table)
+        frame = with_numbers(frame, {raw: INSTANT}, table)
         micros = nw.col(INSTANT) * EPOCHS[pattern]
         plausible = nw.when(micros.is_between(_EARLIEST, _LATEST)).then(micros)
         return frame.with_columns(plausible.floor().cast(nw.Int64).alias(INSTANT))

@@ -22,15 +22,24 @@ def flag(condition: nw.Expr) -> nw.Expr:
     return condition.cast(nw.Int32).cast(nw.Int64)  # PostgreSQL casts a boolean only to 32 bits
 
 
-def with_number(frame: Frame, raw: str, alias: str, table: Table) -> Frame:
-    """Adds the column as Float64, with null for text that is no number."""
-    if frame.collect_schema()[raw] not in (nw.String, nw.Categorical, nw.Enum):
-        return frame.with_columns(_without_nan(frame, raw).alias(alias))
-    if not is_local(frame):
+def with_numbers(frame: Frame, aliases: dict[str, str], table: Table) -> Frame:
+    """Adds each raw column, under its alias, as Float64. Text that is no number gives null."""
+    schema = frame.collect_schema()
+    texts = {raw for raw in aliases if schema[raw] in (nw.String, nw.Categorical, nw.Enum)}
+    if is_local(frame):
+        native = {
+            alias: parse_number(pl.col(raw).cast(pl.String), table) if raw in texts else pl.col(raw).cast(pl.Float64)
+            for raw, alias in aliases.items()
+        }
+        return lazy(frame.to_native().with_columns(**native))
+
+    def remote(raw: str) -> nw.Expr:
+        if raw not in texts:
+            return _without_nan(frame, raw)
         trimmed = nw.col(raw).str.strip_chars()
-        return frame.with_columns(nw.when(trimmed.str.contains(NUMBER)).then(trimmed).cast(nw.Float64).alias(alias))
-    number = parse_number(pl.col(raw).cast(pl.String), table)
-    return lazy(frame.to_native().with_columns(number.alias(alias)))
+        return nw.when(trimmed.str.contains(NUMBER)).then(trimmed).cast(nw.Float64)
+
+    return frame.with_columns(**{alias: remote(raw) for raw, alias in aliases.items()})
 
 
 def _without_nan(frame: Frame, raw: str) -> nw.Expr:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -126,16 +127,25 @@ class Encoder:
         if len(lists) > _MAX_PIECES:
             lists = lists.explode([name for name in lists.columns if name not in keys]).group_by(keys).agg(pl.all())
         pieces = self._placed(self._normalised(scope, lists.select(keys).with_row_index("piece")), groups)
-        columns = {name: lists[name] for name in lists.columns if name not in keys}
+        columns = {name: _arrays(lists[name]) for name in lists.columns if name not in keys}
         runs: dict[str, dict[int, list[Run]]] = {model: defaultdict(list) for model in self.scored}
         for model, scored in self.scored.items():
             own = [
                 (label, columns[f"{a}_n"]) for a, label in zip(score_aliases(self.gate, model), scored, strict=False)
             ]
             for n, group, truth in pieces.select("piece", GROUP, TRUTH).rows():
-                weight = columns[W][n].to_numpy() if W in columns else None
-                runs[model][group].append(Run(truth, {label: each[n].to_numpy() for label, each in own}, weight))
+                weight = columns[W][n] if W in columns else None
+                runs[model][group].append(Run(truth, {label: each[n] for label, each in own}, weight))
         return runs
+
+
+def _arrays(lists: pl.Series) -> list[Floats]:
+    """Each list as a view of Polars' own memory."""
+    found = []
+    for chunk in lists.get_chunks():
+        values, ends = chunk.explode().to_numpy(), chunk.list.len().cum_sum().to_list()
+        found += [values[start:end] for start, end in pairwise([0, *ends])]
+    return found
 
 
 def _ints(values: pl.Series) -> Ints:

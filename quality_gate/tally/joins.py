@@ -6,7 +6,7 @@ import narwhals as nw
 import polars as pl
 
 from quality_gate.errors import GateError
-from quality_gate.tables.engine import collect, is_local
+from quality_gate.tables.engine import collect, is_local, sample
 from quality_gate.tables.table import Frame, Table
 from quality_gate.tables.values import flag
 from quality_gate.tally.columns import ID
@@ -107,8 +107,9 @@ def _all_whole(side: Side) -> bool:
     if (dtype := frames[0].collect_schema()[RAW_ID]) != pl.String:
         return bool(dtype.is_signed_integer() and dtype != pl.Int128)
     whole = raw.str.contains("^(?:0|[1-9][0-9]{0,17})$").all()
-    sample = [frames[0].head(100)]
-    return all(collect(frame.select(whole))[0].item() for frame in sample + frames)
+    if not sample(frames[0], 100, raw).select(whole).item():
+        return False
+    return all(collect(frame.select(whole))[0].item() for frame in frames)
 
 
 def _with_ids(sides: dict[str, Side], ids: nw.Expr) -> dict[str, Side]:

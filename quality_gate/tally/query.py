@@ -12,7 +12,7 @@ from quality_gate.metrics import METRICS
 from quality_gate.tables.engine import collect, is_local
 from quality_gate.tables.table import Frame, lazy
 from quality_gate.tables.times import needs_polars
-from quality_gate.tables.values import flag, with_number
+from quality_gate.tables.values import flag, with_numbers
 from quality_gate.tally.columns import COPIES, TIME, TRUTH, WEIGHT, WINDOW, score_aliases, slice_aliases
 from quality_gate.tally.rows import Rows
 from quality_gate.tally.timing import NEWEST, with_window
@@ -48,8 +48,9 @@ class Query:
         self.checks |= {f"in_{role}": nw.col(f"in_{role}").count() for role in list(self.rows.sides)[1:]}
         if WEIGHT in self.rows.columns:
             self._add_weights()
-        for model in self.gate.outputs:
-            self._add_scores(model)
+        for model, output in self.gate.outputs.items():
+            if output.scores:
+                self._add_scores(model)
         if self.windows:
             self._add_windows(self.windows)
         self.checks |= {f"flaw_{n}": flag(flaw.rows).sum() for n, flaw in enumerate(self.flaws)}
@@ -106,16 +107,16 @@ class Query:
             return frame.filter(nw.col(WINDOW).is_between(self.judged[0], self.judged[-1]))
         return frame
 
-    def _number(self, alias: str, low: float, high: float, problem: str, advice: str) -> nw.Expr:
-        self.frame = with_number(self.frame, alias, f"{alias}_n", self.rows.table(alias))
-        number = nw.col(f"{alias}_n")
-        # NaN is either unordered or above everything, so a closed range shuts it out on every engine.
-        self.flaws.append(Flaw(alias, ~number.is_between(low, high).fill_null(False), problem, advice))
-        return number
+    def _numbers(self, aliases: list[str], low: float, high: float, problem: str, advice: str) -> list[nw.Expr]:
+        self.frame = with_numbers(self.frame, {alias: f"{alias}_n" for alias in aliases}, self.rows.table(aliases[0]))
+        numbers = [nw.col(f"{alias}_n") for alias in aliases]
+        for alias, number in zip(aliases, numbers, strict=True):
+            self.flaws.append(Flaw(alias, ~number.is_between(low, high).fill_null(False), problem, advice))
+        return numbers
 
     def _add_weights(self) -> None:
         advice = f"Every row needs a weight from 0 to 1e15. {_DECIMAL_HINT}"
-        raw = self._number(WEIGHT, 0, 1e15, "is missing, negative, infinite or no number", advice)
+        (raw,) = self._numbers([WEIGHT], 0, 1e15, "is missing, negative, infinite or no number", advice)
         self.frame = self.frame.with_columns(nw.when(raw.is_between(0, 1e15)).then(raw).otherwise(0.0).alias(W))
         weight = nw.col(W)
         self.sums["weight_sum"] = weight.sum()
@@ -136,7 +137,7 @@ class Query:
         if losses:
             limits, problem = (0, 1), "is missing, NaN or no probability"
             advice = f"For {' and '.join(losses)}, every row needs a score from 0 to 1."
-        scores = [self._number(alias, *limits, problem, advice) for alias in aliases]
+        scores = self._numbers(aliases, *limits, problem, advice)
         for name, loss in losses.items():
             for alias, score in zip(aliases, scores, strict=True):
                 for side, value in zip(("true", "false"), loss(score, len(scores)), strict=True):
@@ -146,7 +147,7 @@ class Query:
         if "log_loss" in losses and len(scores) > 1:  # a score of 1 for every class would lose nothing
             problem = "and the other classes' scores add up to more than 1"
             self.flaws.append(Flaw(aliases[0], nw.sum_horizontal(scores) > 1.05, problem, "Normalise them."))
-        if aliases and not self.gate.outputs[model].prediction and self.gate.predicts(model):
+        if not self.gate.outputs[model].prediction and self.gate.predicts(model):
             self._add_choice(model, aliases[0], scores)
 
     def _add_choice(self, model: str, first: str, scores: list[nw.Expr]) -> None:

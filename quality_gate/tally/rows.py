@@ -8,7 +8,7 @@ import polars as pl
 from quality_gate.config.conflicts import MAX_CLASSES
 from quality_gate.config.gate import Gate
 from quality_gate.errors import GateError
-from quality_gate.tables.engine import collect, is_local
+from quality_gate.tables.engine import collect, is_local, sample
 from quality_gate.tables.table import PART, ROW, Frame, Table
 from quality_gate.tables.values import with_id
 from quality_gate.tally import joins
@@ -86,8 +86,8 @@ def _refuse_crowds(frame: pl.LazyFrame, table: Table, columns: dict[str, str]) -
     limits = {a: MAX_CLASSES if a in LABELLED else MAX_SLICES for a in columns if a in LABELLED or "slice" in a}
     if not limits:
         return
-    sample = collect(frame.head(_PROBED_ROWS).select(pl.col(*limits).n_unique()))[0]
-    if suspects := [alias for alias in limits if sample[alias].item() > _PROBED_ROWS // 30]:
+    first = sample(frame, _PROBED_ROWS, pl.col(*limits))
+    if suspects := [alias for alias in limits if first[alias].n_unique() > _PROBED_ROWS // 30]:
         estimates = collect(frame.select(pl.col(*suspects).hash().approx_n_unique()))[0]
         for alias in suspects:
             if (found := estimates[alias].item()) > 1.1 * limits[alias]:

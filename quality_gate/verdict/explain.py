@@ -33,13 +33,13 @@ class Explainer:
             )
         if METRICS[check.metric].from_scores:
             return ""
-        label, recall = self._weakest[draft.group]
+        classes, own = self.counts.true_classes, self._span(draft.group)
+        recalls = ratio(classes.right[WEIGHT, own], classes.actual[WEIGHT, own])
+        label, recall = classes.label[own][recalls.argmin()], recalls.min()
         return f"the lowest recall is {recall:.4f}, of {self._name(label)}"
 
     def _undefined(self, draft: Draft) -> str:
-        check, classes = draft.check, self.counts.true_classes
-        start, end = np.searchsorted(classes.group, [draft.group, draft.group + 1])
-        seen = classes.label[start:end]
+        check, seen = draft.check, self.counts.true_classes.label[self._span(draft.group)]
         if not len(seen):
             return f"the {'slice' if check.slice else 'window' if check.window else 'table'} has no rows to score"
         if draft.label >= 0:
@@ -51,10 +51,13 @@ class Explainer:
         count = self.cells.classes - len(seen)
         if not count:
             return "there is only one class"
-        absent = np.setdiff1d(np.arange(min(len(seen) + 3, self.cells.classes)), seen)[:3].tolist()
+        absent = np.flatnonzero(np.bincount(seen, minlength=self.cells.classes) == 0)[:3].tolist()
         names = listed([self.labels.names[code] for code in absent])
         more = f" and {count - len(absent):,} more" * (count > len(absent))
         return f"{names}{more} {'has' if count == 1 else 'have'} no rows{self._hint(absent[0])}"
+
+    def _span(self, group: int) -> slice:
+        return slice(*np.searchsorted(self.counts.true_classes.group, [group, group + 1]))
 
     def _hint(self, label: int) -> str:
         """For a class without rows anywhere."""
@@ -100,14 +103,6 @@ class Explainer:
             (keys[top] % size).tolist(), rows[top].tolist(), sum_by(pair, rows, len(pairs)).tolist(), strict=True
         )
         return dict(zip(zip((pairs // size).tolist(), (pairs % size).tolist(), strict=True), found, strict=True))
-
-    @cached_property
-    def _weakest(self) -> dict[int, tuple[int, float]]:
-        classes = self.counts.true_classes
-        recall = ratio(classes.right[WEIGHT], classes.actual[WEIGHT])
-        low = _first_of_each(classes.group, recall)
-        found = zip(classes.label[low].tolist(), recall[low].tolist(), strict=True)
-        return dict(zip(classes.group[low].tolist(), found, strict=True))
 
 
 def _first_of_each(owner: Ints, rank: Floats) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 
 from quality_gate.config.gate import Gate
 from quality_gate.metrics.counts import ROWS, WEIGHT, sum_by
-from quality_gate.report import Confusion, Report
+from quality_gate.report import Report
 from quality_gate.tally import Tally
 from quality_gate.text import counted
 
@@ -26,7 +26,7 @@ def describe(gate: Gate, tally: Tally, report: Report) -> None:
         columns = labels[keys // cells.labels], labels[keys % cells.labels], rows
         if gate.settings.weights != "sampling":
             columns = *columns[:2], rows.astype(int)
-        report.confusion = list(map(Confusion._make, zip(*(column.tolist() for column in columns), strict=True)))
+        report.confusion = list(zip(*(column.tolist() for column in columns), strict=True))
         if (truth == predicted).all():
             report.notes.append("The predictions equal the truth in every row. Check that no label leaked.")
         if cells.baseline and gate.predicts("baseline"):
