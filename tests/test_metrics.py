@@ -136,5 +136,17 @@ def test_slices_equal_fairlearn_s():
         )
 
 
+@pytest.mark.parametrize("slices", [1, 900])
+def test_rank_metrics_on_many_batches_of_scores(slices):
+    random = np.random.default_rng(4)
+    truth, group = random.integers(0, 2, 400_000), random.integers(0, slices, 400_000)
+    scores = random.normal(truth).round(5)
+    pl.DataFrame({"y_true": truth, "s": scores, "g": group}).write_parquet("p.parquet", row_group_size=50_000)
+    rules = {"thresholds": {"roc_auc": 0, "average_precision": 0}, "slices": [{"by": "g"}]}
+    for check in gate({"columns": {"score": "s"}, "positive": 1} | rules, ["p.parquet"]).checks[:4]:
+        rows = group == int(check.slice["g"]) if check.slice else group >= 0
+        assert check.value == pytest.approx(REFERENCE[check.metric](truth[rows], scores[rows]), abs=1e-12)
+
+
 def test_a_constant_guesser_has_no_correlation():
     assert gate("thresholds: {mcc: 0.1}", "y_true,y_pred\na,a *7\nb,a *3\n").checks[0].value == 0

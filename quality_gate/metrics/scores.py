@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from quality_gate.metrics.counts import Floats, Ints, Run
 if TYPE_CHECKING:
     from narwhals import Expr
 
-_BLOCK = 4096
+_BLOCK = 16_384
+T = TypeVar("T")
+U = TypeVar("U")
 
 
 class Sorted:
@@ -44,11 +46,17 @@ class Sorted:
 
     def mean(self, value_of: Callable[[Floats], Floats]) -> float:
         """Block by block, so that the searches and their results stay in the processor's cache."""
-        total = 0.0
-        for start in range(0, len(self.scores), _BLOCK):
-            values = value_of(self.scores[start : start + _BLOCK])
-            total += float(values.sum() if self._weight is None else values @ self._weight[start : start + _BLOCK])
-        return total / self.total
+
+        def total(starts: range) -> float:
+            found = 0.0
+            for start in starts:
+                block = slice(start, start + _BLOCK)
+                values = value_of(self.scores[block])
+                found += float(values.sum() if self._weight is None else values @ self._weight[block])
+            return found
+
+        starts = range(0, len(self.scores), _BLOCK)
+        return sum(_both(total, starts[::2], starts[1::2], len(self.scores))) / self.total
 
     def _place(self, values: Floats, side: Literal["left", "right"]) -> Ints:
         low, high = self.scores.searchsorted(values[0]), self.scores.searchsorted(values[-1], "right")
@@ -69,11 +77,17 @@ def sides(runs: list[Run], label: int) -> tuple[Sorted, Sorted] | None:
     outside = [run for run in runs if run.truth != label]
     if not (inside and outside):
         return None
-    if sum(len(run.scores[label]) for run in inside) < 100_000:
-        return Sorted(inside, label), Sorted(outside, label)
-    with ThreadPoolExecutor(1) as pool:  # NumPy sorts without the GIL
-        first, second = pool.submit(Sorted, inside, label), Sorted(outside, label)
-        return first.result(), second
+    rows = sum(len(run.scores[label]) for run in inside)
+    return _both(lambda side: Sorted(side, label), inside, outside, rows)
+
+
+def _both(work: Callable[[T], U], first: T, second: T, rows: int) -> tuple[U, U]:
+    """On two threads where that pays: NumPy sorts and searches without the GIL."""
+    if rows < 100_000:
+        return work(first), work(second)
+    with ThreadPoolExecutor(1) as pool:
+        pending, own = pool.submit(work, first), work(second)
+        return pending.result(), own
 
 
 def one_against_rest(rank: Rank, runs: list[Run]) -> float:

@@ -115,7 +115,7 @@ def _confusion(report: Report) -> str:
         f"{''.join(cell(truth, n) for n in range(len(names)))}</tr>\n"
         for truth in classes
     )
-    kind = "heat many" if len(names) > 6 else "heat"
+    kind = "heat many" if len(names) > 6 and max(map(len, names)) > 3 else "heat"
     grid = f'<div class="scroll"><table class="{kind}"><thead><tr><th></th>{head}</tr></thead>{body}</table></div>'
     return section("Confusion", grid, remark)
 

@@ -60,7 +60,7 @@ def is_hidden(name: str) -> bool:
 
 def is_marker(path: str) -> bool:
     """Is it a job's bookkeeping, such as _SUCCESS, which `out/*` matches too?"""
-    return any(is_hidden(name) and not Path(name).suffix and name != ".." for name in Path(path).parts[-1:])
+    return Path(path).name.startswith("_") and not Path(path).suffix
 
 
 def spooled(name: str, stream: IO[bytes], reading: Reading) -> File:

@@ -28,7 +28,8 @@ def load_schema(given: Any, folder: Path) -> Any:
         name = str(folder / given)
         schema = _from_file(name)
     else:
-        name, schema = ("the schema", copy.deepcopy(given.to_schema() if hasattr(given, "to_schema") else given))
+        name = "the schema"
+        schema = copy.deepcopy(given.to_schema() if hasattr(given, "to_schema") else given)
         if not isinstance(schema, pa.DataFrameSchema):
             raise GateError("`schema` is a path, or a DataFrameSchema or DataFrameModel from pandera.pandas.")
     for level in getattr(schema.index, "indexes", [schema.index] if schema.index else []):
@@ -41,7 +42,8 @@ def load_schema(given: Any, folder: Path) -> Any:
     parts += [check for part in parts for check in part.checks]
     if found := [word for word in _LOOPHOLES if any(getattr(part, word, None) for part in parts)]:
         raise GateError(f"{name}: sets {' and '.join(found)}, which would let bad rows through. Remove it.")
-    if not (schema.columns or schema.checks or schema.unique):
+    binding = (c.required or c.dtype or c.checks or c.unique or not c.nullable for c in schema.columns.values())
+    if not (any(binding) or schema.checks or schema.unique):
         raise GateError(f"{name}: checks nothing. Give it `columns` or `checks`, or remove `schema`.")
     schema.name = name
     return schema
@@ -72,9 +74,8 @@ def _ignored_keys(data: Any) -> Iterator[Fault]:
     yield from _unknown((), data, _TOP)
     for section in ("columns", "index"):
         entries = data.get(section)
-        for name, column in (
-            enumerate(entries) if isinstance(entries, list) else entries.items() if isinstance(entries, dict) else ()
-        ):
+        by_key: dict[Any, Any] = entries if isinstance(entries, dict) else dict(enumerate(entries or ()))
+        for name, column in by_key.items():
             if isinstance(column, dict):
                 beside_checks = column.get("checks", "") not in ("", "null")
                 yield from _unknown((section, name), column, _COLUMN if beside_checks else _COLUMN + _CHECKS)

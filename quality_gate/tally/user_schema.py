@@ -2,21 +2,17 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import replace
 from typing import Any
 
-import narwhals as nw
 import pandas as pd
 import pandera.pandas as pa
 import polars as pl
 
 from quality_gate.errors import GateError
-from quality_gate.tables.engine import collect, fetched
+from quality_gate.tables.engine import collect, fetched, sample
 from quality_gate.tables.table import PART, ROW, Table
-from quality_gate.tables.times import INSTANT, WALL, with_time
-from quality_gate.tables.values import as_text, parse_number
-from quality_gate.tally.labels import MISSING_WORDS
 from quality_gate.tally.schema_file import reads_everything
+from quality_gate.tally.schema_types import to_pandas, with_parsed, without_types
 from quality_gate.tally.trace import SHOWN
 from quality_gate.tally.where import Filter
 from quality_gate.text import counted, listed
@@ -24,9 +20,6 @@ from quality_gate.validator import schema_errors
 
 BATCH_ROWS = 250_000
 MAX_UNBATCHED_ROWS = 20_000_000
-_INTEGERS = {
-    f"{sign}int{bits}": getattr(pl, f"{sign.upper()}Int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)
-}
 
 
 def breaches(schema: Any, table: Table, where: Filter) -> list[str]:
@@ -35,32 +28,25 @@ def breaches(schema: Any, table: Table, where: Filter) -> list[str]:
         where = Filter({}, {}, 0)
     columns = _matched(schema, table)
     aliases = {f"u{n}": name for n, name in enumerate(columns)}
-    picked = table.pick(aliases | where.columns)
-    raw: pl.LazyFrame = where.kept(picked).to_native()
+    types = {alias: columns[name].dtype or schema.dtype for alias, name in aliases.items()}
+    frame: pl.LazyFrame = where.kept(table.pick(aliases | where.columns)).to_native()
+    for alias in aliases:
+        frame = with_parsed(frame, alias, types[alias], table)
     found = _Findings(schema.name, table)
-    frame = raw
-    for alias, name in aliases.items():
-        frame = _with_parsed(frame, alias, columns[name], schema, table)
     for names in _take_unique(schema, columns):
-        if keys := [f"{alias}_parsed" for alias, name in aliases.items() if name in names]:
-            repeated = frame.filter(pl.len().over(keys) > 1, pl.any_horizontal(pl.col(keys).is_not_null()))
-            found.add(", ".join(names), "is not unique", collect(repeated.select(PART, ROW, *keys))[0], keys[0])
-    done = 0
+        keys = [f"{alias}_parsed" for alias, name in aliases.items() if name in names]
+        repeated = frame.filter(pl.len().over(keys) > 1, pl.any_horizontal(pl.col(keys).is_not_null()))
+        found.add(", ".join(names), "is not unique", collect(repeated.select(PART, ROW, *keys))[0], keys[0])
+    done, plain = 0, without_types(schema)
     for batch in _batches(frame, schema):
         for alias, name in aliases.items():
-            if batch[f"{alias}_bad"].any():
-                found.add(
-                    name,
-                    f"is no {columns[name].dtype or schema.dtype or 'number'}",
-                    batch.filter(f"{alias}_bad"),
-                    alias,
-                )
+            found.add(name, f"is no {types[alias]}", batch.filter(f"{alias}_bad"), alias)
         batch = batch.filter(~pl.any_horizontal(False, *(f"{alias}_bad" for alias in aliases)))
         data = pd.DataFrame(
-            {name: _to_pandas(batch[f"{alias}_parsed"], columns[name]) for alias, name in aliases.items()}
+            {name: to_pandas(batch[f"{alias}_parsed"], types[alias]) for alias, name in aliases.items()}
         )
         data.index += done
-        for error in schema_errors(_without_types(schema), data):
+        for error in schema_errors(plain, data):
             found.add_error(error, batch, done)
         done += len(batch)
     return found.messages()
@@ -110,40 +96,9 @@ def _matched(schema: Any, table: Table) -> dict[str, Any]:
         patterns = [c for pattern, c in schema.columns.items() if c.regex and re.match(pattern, name)]
         if position in named:
             found[named[position]] = schema.columns[named[position]]
-        elif patterns or (name and (reads_everything(schema) or name in (schema.unique or ()))):
+        elif patterns or (name and reads_everything(schema)):
             found[name] = patterns[0] if patterns else pa.Column(nullable=True)
     return found
-
-
-def _with_parsed(frame: pl.LazyFrame, alias: str, column: Any, schema: Any, table: Table) -> pl.LazyFrame:
-    """Adds the column in the schema's type, and a flag where it is none. pandera would make 1.7 an int."""
-    dtype, kind = frame.collect_schema()[alias], str(column.dtype or schema.dtype or "").lower()
-    if dtype.is_nested():
-        return frame.with_columns(pl.col(alias).alias(f"{alias}_parsed"), pl.lit(False).alias(f"{alias}_bad"))
-    text = as_text(alias, dtype).str.strip_chars()
-    text = pl.when(text != "").then(text)
-    absent = text.is_null() | text.str.to_lowercase().is_in(MISSING_WORDS)
-    number = pl.col(alias).cast(pl.Float64).fill_nan(None) if dtype.is_numeric() else parse_number(text, table)
-    if kind in _INTEGERS:
-        parsed = text.str.replace(r"[.,]0+$", "").cast(_INTEGERS[kind], strict=False)
-    elif kind.startswith("float"):
-        parsed = number
-    elif kind.startswith("bool"):
-        words = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}
-        parsed = text.str.to_lowercase().replace_strict(words, default=None, return_dtype=pl.Boolean)
-    elif kind.startswith("date"):
-        iso = replace(
-            table,
-            reading=replace(table.reading, options=table.reading.options.model_copy(update={"time_format": None})),
-        )
-        frame = with_time(nw.from_native(frame.drop(INSTANT, WALL, strict=False)), alias, iso).to_native()
-        micros = pl.coalesce(name for name in (INSTANT, WALL) if name in frame.collect_schema())
-        parsed = micros.cast(pl.Datetime("us"))
-    elif not kind and dtype == pl.String and collect(frame.select((absent | number.is_not_null()).all()))[0].item():
-        parsed = number  # no type is stated, and the column is all numbers
-    else:
-        parsed, absent = text if kind or dtype == pl.String else pl.col(alias), pl.lit(True)
-    return frame.with_columns(parsed.alias(f"{alias}_parsed"), (parsed.is_null() & ~absent).alias(f"{alias}_bad"))
 
 
 def _take_unique(schema: Any, columns: dict[str, Any]) -> list[list[str]]:
@@ -153,9 +108,9 @@ def _take_unique(schema: Any, columns: dict[str, Any]) -> list[list[str]]:
     keys += [[name] for name, column in columns.items() if column.unique]
     for column in schema.columns.values():
         column.unique = False
-    schema.unique = [names for names in keys if set(names) - columns.keys()] or None
-    if schema.unique:
-        raise GateError(f"{schema.name}: `unique` names {listed(schema.unique[0])}, but the table lacks one of them.")
+    schema.unique = None
+    if absent := {name for names in keys for name in names} - columns.keys():
+        raise GateError(f"{schema.name}: `unique` names {listed(sorted(absent))}, which the table lacks.")
     return keys
 
 
@@ -165,30 +120,10 @@ def _batches(frame: pl.LazyFrame, schema: Any) -> Any:
     spanning = [c for c in checks if c.name == "unique_values_eq" or not (c.element_wise or c.is_builtin_check(c.name))]
     if not spanning:
         return frame.collect_batches(chunk_size=BATCH_ROWS)
-    whole = collect(frame.head(MAX_UNBATCHED_ROWS + 1))
+    whole = [sample(frame, MAX_UNBATCHED_ROWS + 1, pl.all())]
     if len(whole[0]) > MAX_UNBATCHED_ROWS:
         raise GateError(
             f"{schema.name}: the check {spanning[0].name} needs all rows at once, "
             f"past the limit of {MAX_UNBATCHED_ROWS:,}."
         )
     return whole
-
-
-def _to_pandas(values: pl.Series, column: Any) -> Any:
-    series = pd.Series(values.to_numpy())
-    if values.dtype == pl.Datetime and (zone := getattr(column.dtype, "tz", None)):
-        return series.dt.tz_localize("UTC").dt.tz_convert(zone)
-    return series.dt.date if str(column.dtype) == "date" else series
-
-
-def _without_types(schema: Any) -> Any:
-    """Types that were parsed strictly need no second look; pandera coerces text to the others."""
-    parsed = ("int", "uint", "float", "bool", "date", "str", "object", "none")
-    plain = schema.update_columns(
-        {
-            name: {"dtype": None, "coerce": False} if str(c.dtype).lower().startswith(parsed) else {"coerce": True}
-            for name, c in schema.columns.items()
-        }
-    )
-    plain.dtype, plain.coerce = None, False
-    return plain

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, isnan
 from typing import Any
 
 import numpy as np
@@ -46,18 +46,14 @@ def drafts(
     gate: Gate, labels: Labels, view: View, meter: Meter, rule: Rule, groups: list[int], windows: list[str | None]
 ) -> Iterator[Draft]:
     metric, limits = METRICS[rule.metric], limits_by_class(rule, labels)
-    group, label = (np.repeat(np.array(groups, int), len(limits)), np.tile(np.array(list(limits), int), len(groups)))
+    group = np.repeat(np.array(groups, int), len(limits))
+    label = np.tile(np.array(list(limits), int), len(groups))
     compared = rule.kind == "max_regression"
     found = (meter.compare if compared else meter.measure)(rule.metric, group, label)
     edge = np.tile([limit for _, limit in limits.values()], len(groups)) * (-1 if compared else 1)
-    extras = _evidence(gate, view, meter, rule, found, group, edge)
-    columns = zip(
-        *(
-            _listed(values, len(group))
-            for values in (found.value, found.rows, *extras, found.hits, found.candidate, found.baseline)
-        ),
-        strict=True,
-    )
+    evidence = _evidence(gate, view, meter, rule, found, group, edge)
+    arrays = [found.value, found.rows, *evidence, found.hits, found.candidate, found.baseline]
+    columns = zip(*(_listed(values, len(group)) for values in arrays), strict=True)
     lines = {name: gate.tree.line((*rule.key, name)) for name in rule.limits}
     names = {code: labels.names[code] if code >= 0 else None for code in limits}
     stems = {code: rule_id(rule, name) for code, name in names.items()}
@@ -114,4 +110,5 @@ def _evidence(
 
 
 def _listed(values: Floats | None, size: int) -> list[Any]:
-    return [None] * size if values is None else np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
+    """As Python numbers, with None for NaN."""
+    return [None] * size if values is None else [None if isnan(value) else value for value in values.tolist()]

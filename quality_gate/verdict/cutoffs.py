@@ -1,6 +1,6 @@
 """Which cutoffs would have met a failed gate's floors on balanced accuracy and recall."""
 
-from math import ceil, floor
+from math import floor, log10
 from typing import Any
 
 import numpy as np
@@ -65,17 +65,17 @@ def _say(ranges: list[tuple[Any, Any]], where: str) -> str:
     if not ranges:
         return f"No cutoff would meet the overall floors on balanced accuracy and recall {where}."
     low, high = ranges[0]
-    for digits in range(4, 17):  # rounded inwards, so that every cutoff quoted does hold
-        scale = 10**digits
-        inner = [
-            None if low is None else ceil(round(low * scale, 3)) / scale,
-            None if high is None else floor(round(high * scale, 3)) / scale,
-        ]
-        if None in inner or inner[0] < inner[1]:  # type: ignore[operator]
-            break
-    span = " and ".join(f"{word} {end}" for word, end in zip(("above", "up to"), inner, strict=True) if end is not None)
+    # Rounded inwards, so that every cutoff quoted does hold.
+    digits = 4 if low is None or high is None else max(4, 2 - floor(log10(min(high - low, 1))))
+    ends = [("above", low, 1), ("up to", high, -1)]
+    span = " and ".join(f"{word} {_rounded(end, digits, way)}" for word, end, way in ends if end is not None)
     others = ", as would narrower ranges in the JSON report" * (len(ranges) > 1)
     return (
         f"A cutoff {span or 'of any value'} would meet the overall floors on balanced accuracy and recall "
         f"{where}{others}. It was chosen on these rows, so confirm it on fresh data."
     )
+
+
+def _rounded(value: float, digits: int, direction: int) -> float:
+    near = round(value, digits)
+    return near if (near - value) * direction >= 0 else round(near + direction * 10.0**-digits, digits)

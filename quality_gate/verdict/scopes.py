@@ -22,7 +22,7 @@ class Scoring:
     """`drafts` are judged, except for the lenient judge's failures; `finish` adds their details."""
 
     def __init__(self, gate: Gate, tally: Tally, view: View, groups: list[int], windows: list[str | None]) -> None:
-        self.tally, self.view, self.windows = tally, view, windows
+        self.gate, self.tally, self.view, self.windows = gate, tally, view, windows
         self.meter = Meter(view.cells)
         self.drafts: list[Draft] = []
         required = set(view.scope.require)
@@ -31,7 +31,6 @@ class Scoring:
             self.drafts += drafts(gate, tally.labels, view, self.meter, rule, groups, windows)
         for draft in self.drafts:
             decide(draft, view.scope, gate.settings.min_rows, required=draft.group in self.required)
-        self.gate = gate
 
     def finish(self) -> list[Check]:
         explainer = Explainer(self.tally.labels, self.meter)
@@ -54,8 +53,8 @@ class Scoring:
 
     def summary(self) -> dict[str, Any]:
         """How many slices there are, and the share of rows that some skipped check is about."""
-        classes, skipped = (self.meter.counts.true_classes, [d for d in self.drafts if d.check.status == "skipped"])
-        size = self.view.cells.labels
+        classes, size = self.meter.counts.true_classes, self.view.cells.labels
+        skipped = [draft for draft in self.drafts if draft.check.status == "skipped"]
         covered = np.isin(classes.group, [d.group for d in skipped if d.label < 0])
         covered |= np.isin(
             classes.group * size + classes.label, [d.group * size + d.label for d in skipped if d.label >= 0]
