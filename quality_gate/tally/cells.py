@@ -140,12 +140,10 @@ class Encoder:
 
 
 def _arrays(lists: pl.Series) -> list[Floats]:
-    """Each list as a view of Polars' own memory."""
-    found = []
-    for chunk in lists.get_chunks():
-        values, ends = chunk.explode().to_numpy(), chunk.list.len().cum_sum().to_list()
-        found += [values[start:end] for start, end in pairwise([0, *ends])]
-    return found
+    if len(lists) < 500:  # few lists are long ones, which are worth not copying
+        return [each.to_numpy() for each in lists]
+    values = lists.explode().to_numpy()
+    return [values[start:end] for start, end in pairwise([0, *lists.list.len().cum_sum()])]
 
 
 def _ints(values: pl.Series) -> Ints:
