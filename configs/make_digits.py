@@ -25,5 +25,6 @@ table.sort_values("image").to_csv(Path(__file__).with_name("digits.csv"), index=
 day = np.arange(len(test)) * 70 // len(test)
 noise = np.random.default_rng(0).normal(size=images[test].shape) * np.clip(day - 35, 0, None)[:, None] / 4
 scanned = SVC().fit(images[train], digits[train]).predict(np.clip(images[test] + noise, 0, 16))
-weekly = pd.DataFrame({"scanned_on": np.datetime64("2026-01-05") + day, "digit": digits[test], "svm": scanned})
+dates = np.datetime64("2026-01-05") + day.astype("timedelta64[D]")
+weekly = pd.DataFrame({"scanned_on": dates, "digit": digits[test], "svm": scanned})
 weekly.to_csv(Path(__file__).with_name("digits-weekly.csv"), index=False)

@@ -238,6 +238,8 @@ def test_files_named_twice_or_not_at_all():
     os.symlink(write("a.csv", PERFECT), "b.csv")
     assert "twice" in refusal(HALF, ["a.csv", "b.csv"])
     assert "no such file" in refusal(HALF, ["a.csv", "lost-*.csv"])
+    assert "empty" in refusal(HALF, [""])
+    assert "not a Series" in refusal(HALF, pd.Series([1]))
     assert "not a dict" in refusal(HALF, {"y_true": [1]})
     write("c.csv", "y_true\na\n")
     assert_says(refusal(HALF, ["a.csv", "c.csv"]), "c.csv", "'y_pred'")

@@ -155,6 +155,11 @@ def test_bad_frequency_weights(weight):
     )
 
 
+def test_a_date_is_no_score():
+    frame = pl.DataFrame({"y_true": [1, 0], "s": [1, 0]}, schema_overrides={"s": pl.Date})
+    assert "no number" in refusal(SCORED + HALF, frame)
+
+
 def test_a_float32_score_meets_the_cutoff_that_it_was_rounded_from():
     assert gate(
         SCORED + "thresholds: {recall: 1}",

@@ -28,6 +28,8 @@ def open_table(source: Any, folder: Path, reading: Reading) -> Table:
     paths = source if isinstance(source, list | tuple) else [source]
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         return from_frame(source, reading)
+    if not all(map(os.fspath, paths)):  # an unset shell variable must not stand for the whole folder
+        raise GateError("The path of a table is empty.")
     read = read_files if reading.spark is None else read_spark
     return read([_expanded(os.fspath(path)) for path in paths], folder, reading)
 

@@ -44,7 +44,7 @@ def _adapt(frame: Any) -> tuple[str, Any, list[Any], Any]:
     if is_.is_duckdb_relation(frame):
         aliases = ", ".join(f"#{n + 1} AS {alias}" for n, alias in enumerate(_positions(native)))
         return "DuckDB", "duckdb", native.columns, lambda _: native.project(aliases)
-    if hasattr(frame, "__arrow_c_stream__"):
+    if hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "schema"):
         return _adapt(pl.DataFrame(frame))
     raise GateError(
         f"A table is a path, a list of paths, or a pandas, Polars, Arrow, Spark, Ibis or DuckDB table, "
@@ -80,6 +80,6 @@ def _from_pandas(column: Any) -> pl.Series:
     if plain.dtype.kind in "iufb":
         distinct = pl.Series(plain)
     else:
-        texts = [value.decode(errors="replace") if isinstance(value, bytes) else str(value) for value in values]
-        distinct = pl.Series(texts, dtype=pl.String)
+        texts = [(v if isinstance(v, bytes) else str(v).encode(errors="backslashreplace")) for v in values.tolist()]
+        distinct = pl.Series([text.decode(errors="backslashreplace") for text in texts], dtype=pl.String)
     return distinct.extend_constant(None, 1).gather(codes)  # a missing value's code is -1

@@ -25,7 +25,7 @@ def flag(condition: nw.Expr) -> nw.Expr:
 def with_numbers(frame: Frame, aliases: dict[str, str], table: Table) -> Frame:
     """Adds each raw column, under its alias, as Float64. Text that is no number gives null."""
     schema = frame.collect_schema()
-    texts = {raw for raw in aliases if schema[raw] in (nw.String, nw.Categorical, nw.Enum)}
+    texts = {raw for raw in aliases if not schema[raw].is_numeric() and schema[raw] != nw.Boolean}
     if is_local(frame):
         native = {
             alias: parse_number(pl.col(raw).cast(pl.String), table) if raw in texts else pl.col(raw).cast(pl.Float64)
@@ -36,7 +36,7 @@ def with_numbers(frame: Frame, aliases: dict[str, str], table: Table) -> Frame:
     def remote(raw: str) -> nw.Expr:
         if raw not in texts:
             return _without_nan(frame, raw)
-        trimmed = nw.col(raw).str.strip_chars()
+        trimmed = nw.col(raw).cast(nw.String).str.strip_chars()
         return nw.when(trimmed.str.contains(NUMBER)).then(trimmed).cast(nw.Float64)
 
     return frame.with_columns(**{alias: remote(raw) for raw, alias in aliases.items()})
