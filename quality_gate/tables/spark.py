@@ -32,7 +32,7 @@ def connect(url: str) -> Any:
         session.client.set_retry_policies(probe.get_retry_policies())
         return session
     except Exception as error:  # Py4J, gRPC and Spark each have their own
-        raise GateError(f"Spark at {url} cannot be reached: {reason(error)}.") from None
+        raise GateError(f"Spark at {url.partition(';')[0]} cannot be reached: {reason(error)}.") from None
 
 
 def read_spark(sources: list[str], folder: Path, reading: Reading, *, is_table: bool = False) -> Table:
