@@ -21,13 +21,13 @@ spec:
           containers:
             - name: audit
               image: your-image
-              workingDir: /work
+              workingDir: /audit
               command: [quality-gate, audit, gates/fraud.yaml, --history, state/audits.db, --html, state/audit.html]
               envFrom:
                 - secretRef: {name: model-audit}
               volumeMounts:
-                - {name: gates, mountPath: /work/gates, readOnly: true}
-                - {name: state, mountPath: /work/state}
+                - {name: gates, mountPath: /audit/gates, readOnly: true}
+                - {name: state, mountPath: /audit/state}
           volumes:
             - name: gates
               configMap: {name: model-gates}
