@@ -245,6 +245,17 @@ def test_files_named_twice_or_not_at_all():
     assert_says(refusal(HALF, ["a.csv", "c.csv"]), "c.csv", "'y_pred'")
 
 
+@pytest.mark.parametrize("row", [2, 5])
+def test_a_row_of_error_cells_is_no_blank_row(row):
+    with xlsxwriter.Workbook("p.xlsx") as book:
+        sheet = book.add_worksheet()
+        for n, cells in {0: ["y_true", "y_pred"], 1: ["a", "a"], 3: ["b", "b"]}.items():
+            sheet.write_row(n, 0, cells)
+        for column in (0, 1):
+            sheet.write_formula(row, column, "=NA()", None, "#N/A")
+    assert_says(refusal(HALF, Path("p.xlsx")), f"row {row + 1}", "#N/A")
+
+
 def test_sheets():
     with xlsxwriter.Workbook("p.xlsx") as book:
         book.add_worksheet("Empty")

@@ -1,5 +1,7 @@
 """Excel workbooks."""
 
+import re
+import zipfile
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -12,6 +14,8 @@ from quality_gate.tables.engine import unreadable
 from quality_gate.tables.grid import HEAD_ROWS, refuse_totals
 from quality_gate.tables.table import ROW, Part, Reading
 from quality_gate.text import listed, loosely, nearest, quoted
+
+_ERROR_CELL = re.compile(rb'<(?:\w+:)?c(?=[^>]* t="e")[^>]* r="[A-Z]+([0-9]+)"')
 
 
 def read_workbook(name: str, path: Path, reading: Reading) -> Part:
@@ -30,13 +34,33 @@ def read_workbook(name: str, path: Path, reading: Reading) -> Part:
     best = [sheet for sheet in fit if fit[sheet] == max(fit.values())]
     if len(best) > 1:
         raise GateError(f"{name}: the sheets {listed(best)} fit equally well. Choose one with `read.sheet`.")
+    _refuse_error_rows(name, path, cells[best[0]], reading.options.skip_rows)
     return _part(f"{name}, sheet {best[0]}", book, best[0], cells[best[0]], reading)
+
+
+def _refuse_error_rows(name: str, path: Path, cells: pl.DataFrame, skip_rows: int) -> None:
+    """The reader gives #N/A as an empty cell, so a row of nothing else would be passed over as blank."""
+    empty = cells.with_row_index(ROW, 1).slice(skip_rows).filter(~_filled(cells))[ROW]
+    if empty.is_empty() or not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        sheets = (archive.read(part) for part in archive.namelist() if part.startswith("xl/worksheets/"))
+        errors = {int(row) for xml in sheets if b't="e"' in xml for row in _ERROR_CELL.findall(xml)}
+    if lost := errors.intersection(empty):
+        raise GateError(
+            f"{name}, row {min(lost)}: has only error values such as #N/A, or is empty where another sheet has one. "
+            "Correct or delete that row."
+        )
+
+
+def _filled(cells: pl.DataFrame) -> pl.Expr:
+    texts = (pl.col(column).str.strip_chars() != "" for column in cells.columns)
+    return pl.any_horizontal(False, *texts).fill_null(False)
 
 
 def _part(name: str, book: fastexcel.ExcelReader, sheet: str, cells: pl.DataFrame, reading: Reading) -> Part:
     options = reading.options
-    filled = [pl.col(column).str.strip_chars() != "" for column in cells.columns]
-    rows = cells.with_row_index(ROW, 1).slice(options.skip_rows).filter(pl.any_horizontal(False, *filled))
+    rows = cells.with_row_index(ROW, 1).slice(options.skip_rows).filter(_filled(cells))
     if rows.is_empty():
         raise GateError(f"{name}: is empty: no header and no rows.")
     if options.header and len(options.header) != cells.width:
