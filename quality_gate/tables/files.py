@@ -10,7 +10,6 @@ from quality_gate.errors import GateError, reason, refusal
 from quality_gate.tables.engines.queries import blaming
 from quality_gate.tables.faults import READ_ERRORS, unreadable
 from quality_gate.tables.formats import read_file
-from quality_gate.tables.formats.typed import refuse_joined
 from quality_gate.tables.lakes import find_lake, read_lake
 from quality_gate.tables.part import Part
 from quality_gate.tables.periods import pruned
@@ -69,8 +68,6 @@ def _list(store: Store | None, path: str, reading: Reading) -> Listing:
 def _as_table(name: str, listing: Listing, reading: Reading) -> Table:
     needed = pruned(listing, reading, by_statistics=True)
     files = [file.store.fetch(file) if file.store else file for file in needed.files]
-    if not files[0].storage:  # shards are made alike, and to search all would slow the scan
-        refuse_joined(files[0].name, Path(files[0].location))
     table = Table(
         name=name,
         identity=identify(files, reading),

@@ -5,6 +5,7 @@ Only what is sure to be outside the period is left out: a row without a readable
 
 from dataclasses import replace
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 import narwhals as nw
@@ -14,6 +15,7 @@ from quality_gate.tables.engines.queries import collect
 from quality_gate.tables.engines.times import INSTANT, WALL, in_period, parse_times
 from quality_gate.tables.faults import READ_ERRORS
 from quality_gate.tables.formats import stated_format
+from quality_gate.tables.formats.joined import refuse_joined
 from quality_gate.tables.part import ROW, Part
 from quality_gate.tables.reading import Period, Reading
 from quality_gate.tables.sources import File
@@ -121,6 +123,9 @@ def _by_statistics(files: list[File], period: Period, reading: Reading) -> list[
     if not needed <= set(locations):  # Polars spelt a path its own way
         return files
     unread = set(locations) - needed
+    for file in parquet:
+        if file.location in unread and not file.storage:  # its footer may speak for a part only
+            refuse_joined(file.name, Path(file.location))
     return [file for file in files if file.location not in unread]
 
 

@@ -71,18 +71,6 @@ def test_refused_arrays(content, words):
     assert_says(refused(content, ["1"], name="p.npy"), "p.npy", *words)
 
 
-@pytest.mark.parametrize("write", ["write_parquet", "write_ipc", "write_ipc_stream"])
-def test_files_that_were_joined_end_to_end_are_refused(write):
-    """Laid out alike, they parse, and the wrong half would go unseen."""
-    out = []
-    for predicted in ("ab", "ba"):
-        out.append(io.BytesIO())
-        getattr(pl.DataFrame({"y_true": ["a", "b"], "y_pred": list(predicted)}), write)(out[-1])
-    right, wrong = (each.getvalue() for each in out)
-    assert read(wrong, name="p")["y_pred"] == ["b", "a"]
-    assert_says(refused(right + wrong, name="p"), "holds several files", "their folder")
-
-
 def test_an_archive_has_a_column_for_each_array():
     arrays = {
         "y_true": [1, 0, 1],

@@ -12,6 +12,7 @@ from quality_gate.tables.engines.frames import from_frame
 from quality_gate.tables.engines.spark_files import WHOLE, Cluster, read_shards
 from quality_gate.tables.faults import refusing
 from quality_gate.tables.formats import stated_format
+from quality_gate.tables.formats.joined import refuse_joined
 from quality_gate.tables.lakes import find_lake, read_lake_on_spark
 from quality_gate.tables.periods import pruned
 from quality_gate.tables.reading import Reading
@@ -78,6 +79,9 @@ def read_spark(sources: list[str], folder: Path, reading: Reading, version: str 
         for file in listing.files:
             _refuse_other_format(file.name, reading)
         needed = pruned(listing, reading, by_statistics=False)
+        for file in needed.files:
+            if isinstance(file.store, Disk):
+                refuse_joined(file.name, Path(file.location))
         table = from_frame(read_shards(needed.files, reading), reading, name)
         is_here = all(isinstance(store, Disk) for store, _ in places)
         is_hashed = reading.hashes_all and is_here

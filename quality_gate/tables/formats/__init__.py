@@ -7,6 +7,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from quality_gate.errors import refusal
+from quality_gate.tables.formats.joined import refuse_joined
 from quality_gate.tables.formats.plain import decompressed, head
 from quality_gate.tables.formats.typed import read_parquet
 from quality_gate.tables.part import Part
@@ -66,6 +67,7 @@ def read_file(file: File, reading: Reading) -> Part:
 
 def _read_local(file: File, reading: Reading) -> Part:
     path = decompressed(file.name, Path(file.location), reading)
+    refuse_joined(file.name, path)
     signed = _format_by_signature(path)
     kind = stated_format(file.name, reading) or signed
     if FORMATS[kind].is_text and not FORMATS[signed].is_text:

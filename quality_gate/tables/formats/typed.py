@@ -1,6 +1,5 @@
 """Parquet and Arrow, and whatever else has columns with types."""
 
-import mmap
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -8,7 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from quality_gate.errors import GateError, refusal
+from quality_gate.errors import refusal
+from quality_gate.tables.formats.joined import joined
 from quality_gate.tables.formats.plain import head
 from quality_gate.tables.part import Part, RowCounts, numbered
 from quality_gate.tables.reading import Reading, is_named
@@ -16,7 +16,6 @@ from quality_gate.text import counted, quoted
 
 _UUID_GROUPS = "^(.{8})(.{4})(.{4})(.{4})(.{12})$"
 _SAMPLED_VALUES = 200
-_SEARCHED_BYTES = 2**25  # for the place where two files were joined
 
 
 def read_parquet(
@@ -34,18 +33,8 @@ def read_arrow(name: str, path: Path, reading: Reading) -> Part:
     with path.open("rb", buffering=0) as stream:
         frame = pl.read_ipc_stream(stream)
         if stream.tell() and stream.read(1):  # Polars stops where the first stream ends
-            raise _joined(name)
+            raise joined(name)
     return typed_part(name, frame.lazy(), knows_length=True)
-
-
-def refuse_joined(name: str, path: Path) -> None:
-    """Of Parquet or Arrow files that `cat` has joined, Polars may read one and miss the rest."""
-    for mark in (b"PAR1", b"ARROW1"):  # each starts and ends its file
-        if head(path).startswith(mark):
-            with path.open("rb") as stream:
-                data = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-            if data.find(mark + mark, 0, _SEARCHED_BYTES) >= 0:
-                raise _joined(name)
 
 
 def typed_part(name: str, frame: pl.LazyFrame, *, knows_length: bool = False) -> Part:
@@ -103,8 +92,3 @@ def _with_uuids_as_text(frame: pl.LazyFrame, part: Part) -> pl.LazyFrame:
 
 def _is_text(value: bytes) -> bool:
     return value.decode(errors="surrogateescape").isprintable()
-
-
-def _joined(name: str) -> GateError:
-    problem = "holds several files, one after another, and only one of them would be read"
-    return refusal(name, problem, "Name the separate files, or their folder.")
