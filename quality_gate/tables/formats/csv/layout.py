@@ -14,7 +14,8 @@ import numpy as np
 
 from quality_gate.errors import GateError, refusal
 from quality_gate.tables.formats.csv.dialect import Dialect, Header
-from quality_gate.tables.formats.csv.lines import NO_LINES, Numbers, Records, classify
+from quality_gate.tables.formats.csv.lines import NO_LINES, Records, classify
+from quality_gate.tables.formats.csv.masks import Numbers
 from quality_gate.tables.formats.csv.quoting import NO_QUOTES, rewrite
 from quality_gate.tables.formats.grid import FOOTER_ADVICE
 from quality_gate.tables.formats.plain import next_block
@@ -32,7 +33,7 @@ class Layout:
     blank: Numbers
     inner: Numbers  # lines that go on with a quoted field
     rowlike: Numbers  # lines of such records that have enough separators to be rows
-    ragged: Numbers  # the first few
+    ragged: Numbers  # the first few records with more or fewer fields than the header
     offsets: list[tuple[int, int]]  # some lines, and the bytes at which they start
 
     def records(self, before: int) -> int:
@@ -75,13 +76,13 @@ def check_lines(name: str, path: Path, header: Header, reading: Reading) -> Layo
                 copy.truncate(offset)
             if copy:
                 copy.write(rewritten or block[: records.size])
-            for kind, numbers in found.items():
-                numbers.append(getattr(records, kind) + line)
+            for kind, numbers in records.odd.items():
+                found[kind].append(numbers + line)
             offsets.append((line, offset))
             line, offset = line + records.lines, offset + records.size
             if ragged > (reading.options.skip_footer or 0):  # one block on, to see if rows follow
                 break
-            ragged += len(records.ragged)
+            ragged += len(records.odd.get("ragged", ()))
     lines = {kind: np.concatenate([NO_LINES, *each]) for kind, each in found.items()}
     return Layout(path=path, first=header.above + 1, end=line, offsets=offsets, **lines)
 
@@ -112,7 +113,7 @@ def _classify(
         block.decode()  # raises unless it is UTF-8
     whole_lines = block if block.endswith(b"\n") else block + b"\n"
     records = classify(whole_lines, dialect)
-    if records and not (dialect.separator == " " and len(records.ragged)):
+    if records and not (dialect.separator == " " and len(records.odd.get("ragged", ()))):
         source.seek(min(records.size - len(block), 0), 1)
         return records, None
     rewritten = rewrite(name, whole_lines, source, line, dialect)

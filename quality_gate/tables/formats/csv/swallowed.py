@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from quality_gate.errors import refusal
 from quality_gate.tables.formats.csv.dialect import Dialect
 from quality_gate.tables.formats.csv.layout import Layout
-from quality_gate.tables.formats.csv.lines import Numbers
+from quality_gate.tables.formats.csv.masks import Numbers
 from quality_gate.tables.formats.csv.quoting import NO_QUOTES
 from quality_gate.tables.part import ROW, Labels
 from quality_gate.text import counted
