@@ -112,7 +112,7 @@ class Design:
     def rules(self):
         """Each is a kind of check and a metric."""
         if self.compete:
-            return list(product(["max_gap", "min_ratio"], ["selection_rate"]))
+            return list(product(["max_gap", "min_ratio", "max_drift"], ["selection_rate"]))
         if self.groups:
             return list(product(["max_gap", "min_ratio", "max_drift"], COMPARED))
         names = [name for name in METRICS if name != "top_2_accuracy" or len(self.shares) > 2]

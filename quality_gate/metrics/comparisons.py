@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from quality_gate.metrics.arrays import Floats, Ints, first_of_each, matches, max_by, ratio
+from quality_gate.metrics.arrays import Flags, Floats, Ints, first_of_each, matches, max_by, ratio
 from quality_gate.metrics.base import Estimates, difference
 from quality_gate.metrics.evidence import LOWER, UPPER, Evidence
 
@@ -28,6 +28,7 @@ class Difference(Evidence):
     first: Estimates
     second: Estimates
     is_paired: bool = False  # of the same rows, whose luck may move the two apart
+    shares_units: Flags | bool = False  # as may that of clusters that are on both sides
 
     def grown(self, factor: Floats) -> Self:
         """A reference stays as it is."""
@@ -36,7 +37,7 @@ class Difference(Evidence):
 
     def bound(self, alpha: float | Floats, side: int) -> Floats:
         first, second = _reach(self.first, alpha, side), _reach(self.second, alpha, 1 - side)
-        reach = _combined(first, second, float(self.is_paired))
+        reach = _combined(first, second, np.where(self.is_paired | self.shares_units, 1.0, 0.0))
         return self.first.value - self.second.value + (-reach if side == LOWER else reach)
 
 
@@ -114,11 +115,13 @@ def _lowest_ratio(p: Floats, down: Floats, q: Floats, up: Floats, opposed: Float
     return np.nan_to_num(ratio(top, middle + root))
 
 
-def drift(window: Estimates, reference: Estimates) -> Estimates:
+def drift(window: Estimates, reference: Estimates, shares_units: Flags) -> Estimates:
     found = difference(window, reference)
     if window.evidence is None or reference.evidence is None:
         return found
-    evidence = Difference(first=window, second=reference, rows=window.evidence.rows)
+    evidence = Difference(
+        first=window, second=reference, rows=window.evidence.rows, shares_units=shares_units
+    )
     return replace(found, evidence=evidence)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from quality_gate.metrics.arrays import SQUARE, WEIGHT, Floats, Ints, ratio, sum_by
+from quality_gate.metrics.arrays import SQUARE, WEIGHT, Flags, Floats, Ints, numbered, ratio, sum_by
 from quality_gate.metrics.base import Estimates, Metric
 from quality_gate.metrics.bounds import Sample
 from quality_gate.metrics.cells import Cells
@@ -52,3 +52,12 @@ class Meter:
         place[index] = replace(cells, group=window[cells.group] - window.min()).clusters[0]
         is_shared = np.bincount(place)[place] > 1
         return ratio(*(sum_by(group, a, cells.groups) for a in (square * is_shared, square)))
+
+    def shares_clusters(self, partner: Ints) -> Flags:
+        """For each group: has it a cluster that is in its partner group too?"""
+        cells = self.cells
+        if cells.cluster is None:
+            return np.zeros(cells.groups, bool)
+        cluster = numbered(cells.cluster)[1] * cells.groups
+        is_shared = np.isin(cluster + partner[cells.group], cluster + cells.group)
+        return cells.per_group(is_shared.astype(float)) > 0

@@ -145,8 +145,13 @@ class _RuleMeter:
     def change_from_reference(self) -> Estimates:
         groups = self.view.groups
         partner = {values: n for n, (window, values) in enumerate(groups) if window == REFERENCE}
-        reference = np.array([partner[values] for _, values in groups], int)[self.group]
-        return comparisons.drift(self.value(), self._measure([CANDIDATE], reference))
+        reference = np.array([partner[values] for _, values in groups], int)
+        shares = self.view.meter.shares_clusters(reference)
+        gate = self.plan.gate
+        if gate.settings.columns.cluster and gate.location("reference").is_named:
+            shares[:] = True  # another table's clusters were counted apart, and any may recur
+        before = self._measure([CANDIDATE], reference[self.group])
+        return comparisons.drift(self.value(), before, shares[self.group])
 
     def gap(self) -> Estimates:
         return self._across_slices(comparisons.gap)

@@ -113,6 +113,29 @@ def test_only_clusters_that_span_slices_widen_a_gap():
     assert together.upper == pytest.approx(apart.upper * 2**0.5)
 
 
+@pytest.mark.parametrize("reference", [{"from": "2026-01-01", "to": "2026-01-01"}, "r.csv"])
+def test_drift_allows_for_clusters_that_are_in_both_periods(reference):
+    """In the slice `both`, each cluster is right on one of two days, so the days move apart."""
+    rows = [
+        {"day": f"2026-01-0{day}", "g": g, "c": f"{g}{n}-{day * step}", "y_pred": (n + day) % 2}
+        for g, step in (("apart", 1), ("both", 0))
+        for day in (1, 2)
+        for n in range(100)
+    ]
+    table = pl.DataFrame(rows).with_columns(y_true=1)
+    table.head(100).vstack(table[200:300]).write_csv("r.csv")
+    config = {
+        "columns": {"time": "day", "cluster": "c"},
+        "audit": {"every": "day", "reference": reference},
+        "slices": [{"by": "g", "max_drift": {"accuracy": 0.15}, "judge": "strict"}],
+    }
+    apart, both = gate(config, table, as_of="2026-01-03").checks
+    reach = 0.5 - beta.ppf(0.05, 50, 51)
+    assert (both.lower, both.upper) == pytest.approx((-2 * reach, 2 * reach))
+    assert both.status == "inconclusive"
+    assert apart.lower == pytest.approx(-reach * (2 if reference == "r.csv" else 2**0.5))
+
+
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_gaps_and_ratios_equal_fairlearn_s(is_weighted):
     random = np.random.default_rng(3)
