@@ -48,13 +48,14 @@ def load(
     tree = changed(written, changes)
     policies: list[dict[str, str]] = []
     unvouched: dict[str, str] = {}
+    policy_classes: dict[str, set[str]] = {}
     if isinstance(tree.data, dict) and "extends" in tree.data:
         from quality_gate.config.extends import Policies, mentions
 
         reader = Policies()
         # --set can add a policy, but not shed one.
         tree = reader.extend(tree, [*mentions(written), *mentions(tree)])
-        policies, unvouched = reader.files, reader.unvouched
+        policies, unvouched, policy_classes = reader.files, reader.unvouched, reader.named_classes
     settings = parse_settings(tree)
     tables = {"truth"} if no_baseline else {"truth", "baseline"}
     named = {role for role in tables if getattr(getattr(settings, role), "is_named", False)}
@@ -72,6 +73,7 @@ def load(
         no_baseline=no_baseline,
         provenance=provenance,
         unvouched_aliases=unvouched,
+        policy_classes=policy_classes,
     )
     faults = [
         *islice(conflicts(gate), MAX_FAULTS),

@@ -6,7 +6,7 @@ from functools import reduce
 
 from quality_gate.config.layers import Layer, as_tree, layer_of, strictest, without_defaults
 from quality_gate.config.parsing import parse_settings
-from quality_gate.config.policy import faults_of, loosened, outright
+from quality_gate.config.policy import classes_beside_strays, faults_of, loosened, outright
 from quality_gate.config.source import MAX_BYTES, MAX_FAULTS, Key, Tree, digest, read_text
 from quality_gate.errors import Fault, GateError
 from quality_gate.text import redact, shorten
@@ -32,6 +32,7 @@ class Policies:
     def __init__(self) -> None:
         self.files: list[dict[str, str]] = []  # for the report
         self.unvouched: dict[str, str] = {}  # alias: a policy that has neither it nor `classes`
+        self.named_classes: dict[str, set[str]] = {}  # by policy, if it counts strays
         self._layers: dict[str, tuple[str, Layer]] = {}  # by real path, with the usual one
         self._characters = 0
 
@@ -44,6 +45,8 @@ class Policies:
             for key in layer.settings.keys() - policy.settings.keys():
                 if key[0] == "aliases" and not policy.get("classes"):
                     self.unvouched[str(key[1])] = file
+            if (named := classes_beside_strays(policy)) is not None:
+                self.named_classes[file] = named
         merged = as_tree(layer, tree)
         if "name" in tree.data:
             merged.data["name"] = tree.data["name"]

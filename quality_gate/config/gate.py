@@ -69,6 +69,8 @@ class Gate:
     provenance: dict[str, Any] = field(default_factory=dict)  # the report's `config`
     # Aliases that a policy without `classes` knows nothing of, each with that policy.
     unvouched_aliases: dict[str, str] = field(default_factory=dict)
+    # By policy: the classes that it names, if it holds any other outside the truth to be wrong.
+    policy_classes: dict[str, set[str]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

@@ -11,13 +11,14 @@ from quality_gate.text import quoted, redact
 WAY_OUT = "A config can only tighten what it extends. For a known failure, add a waiver."
 
 _OF_MISSES_ALONE = {"recall", "accuracy", "balanced_accuracy"}
+_BALANCED = ("balanced_accuracy",)
 
 Loosening = tuple[Setting, Setting, str]  # the config's setting, the policy's, and how
 
 
 def loosened(own: Layer, policy: Layer) -> list[Fault]:
     found = [*outright(own, policy), *_tables(own, policy), *_classes(own, policy)]
-    return faults_of([*found, *_strays(own, policy), *_evidence(own, policy)])
+    return faults_of([*found, *_evidence(own, policy)])
 
 
 def faults_of(found: list[Loosening]) -> list[Fault]:
@@ -94,35 +95,35 @@ def _classes(own: Layer, policy: Layer) -> Iterator[Loosening]:
     listed, truth = added.get(("classes",)), policy.get("columns", "truth")
     if is_multilabel and listed and truth:
         yield listed, truth, "since it could leave out classes that those columns have"
+    means = (s for each in layers for key, s in each.limits.items() if key[1:] == _BALANCED)
+    if is_multilabel and (task := added.get(("task",))) and (mean := next(means, None)):
+        yield task, mean, "since balanced accuracy then counts true negatives too; set `task` there"
 
 
-def _strays(own: Layer, policy: Layer) -> Iterator[Loosening]:
-    """Under `wrong`, a stray prediction is a false alarm of every class, unless it is one."""
-    mode = policy.settings["invalid_predictions",]
-    theirs = [key for each in (policy, *policy.slices) for key in each.limits]
-    counts_alarms = any(key[1] not in _OF_MISSES_ALONE for key in theirs)
-    if mode.value == "error" or policy.get("classes") or not counts_alarms:
-        return
-    known = {EVERY_CLASS, *(key[-1] for key in theirs)}
-    limits = (item for each in (own, *own.slices) for item in each.limits.items())
-    found = [setting for key, setting in limits if len(key) == 3 and key[2] not in known]
-    if own.value("invalid_predictions") == "error":
-        found.append(own.settings["invalid_predictions",])
-    for setting in found if not own.get("classes") else ():
-        yield setting, mode, "since it could make a stray prediction a class; list the `classes`"
+def classes_beside_strays(policy: Layer) -> set[str] | None:
+    """The classes that a policy names, if its rules hold other predictions to be false alarms."""
+    ruled = [key for each in (policy, *policy.slices) for key in each.limits]
+    counts_alarms = any(key[1] not in _OF_MISSES_ALONE for key in ruled)
+    if policy.value("invalid_predictions") == "error" or policy.get("classes") or not counts_alarms:
+        return None
+    named = [s.value for key, s in policy.settings.items() if key[0] in ("aliases", "positive")]
+    return {*named, *(str(key[2]) for key in ruled if len(key) == 3)}
 
 
 def _evidence(own: Layer, policy: Layer) -> Iterator[Loosening]:
     """Wider bounds, or more checks to correct for, make it harder to prove that a slice is bad."""
     judges = (entry.get("judge", key) for entry in policy.slices for key in KINDS_BY_KEY)
     lenient = next((judge for judge in judges if judge and judge.value == "lenient"), None)
-    for key in (("confidence",), ("columns", "cluster"), ("audit", "last")):
+    skips = (entry.get("skip_below") for entry in policy.slices if entry.value("skip_below"))
+    cluster = ("columns", "cluster")
+    for key in (("confidence",), cluster, ("max_weight",), ("audit", "last")):
         setting, theirs = own.get(*key), policy.get(*key)
-        is_raised = theirs.loosens(setting) if setting and theirs else key[0] == "columns"
-        if not (setting and is_raised):
+        if not setting or not (theirs.loosens(setting) if theirs else key[0] != "audit"):
             continue
         if lenient:
             yield setting, lenient, "since its lenient rules would need more proof to fail"
         unlabelled = policy.settings["max_unlabelled",]
-        if key == ("confidence",) and policy.slices and unlabelled.value:
+        if key in (("confidence",), cluster) and policy.slices and unlabelled.value:
             yield setting, unlabelled, "since a slice could then have more rows without truth"
+        if key == cluster and (skip := next(skips, None)):
+            yield setting, skip, "since its `skip_below` would count clusters, and skip more"

@@ -95,6 +95,7 @@ def read_classes(tables: list[Counted], faulty_windows: frozenset[int]) -> Label
         *_unscored(main, labels),
         *_rules(main, labels),
         *_merged(tables),
+        *_adopted(tables, labels),
     ]:
         raise gate.tree.error(faults)
     return labels
@@ -137,6 +138,22 @@ def _merged(tables: list[Counted]) -> Iterator[KeyFault]:
     if gate.unvouched_aliases:
         raw = (t.rows.written_truths or t.meanings.get(roles.TRUTH, ()) for t in tables)
         yield from merged_classes(gate, {as_label(text) for texts in raw for text in texts})
+
+
+def _adopted(tables: list[Counted], labels: Labels) -> Iterator[KeyFault]:
+    """Nor may it make a class of a stray prediction, which is a false alarm of every class."""
+    gate = tables[0].plan.gate
+    scored = [name for names in tables[0].rows.scored_classes.values() for name in names]
+    for policy, named in gate.policy_classes.items():
+        known = {labels.code.get(name) for name in (*named, *labels.present, *scored)}
+        said = {label for table in tables for label in table.binding.labels(*gate.outputs)}
+        unknown = (name for n, name in enumerate(labels.names[: labels.classes]) if n not in known)
+        if strays := [name for name in unknown if name in said]:
+            key = ("classes",) if gate.settings.classes else gate.named_classes.get(strays[0], ())
+            problem = (
+                f"would loosen {policy}, which counts {listed(strays)} as wrong, not as a class."
+            )
+            yield key, f"{problem} List `classes` there. For a known failure, add a waiver."
 
 
 def _unscored(main: Counted, labels: Labels) -> Iterator[KeyFault]:

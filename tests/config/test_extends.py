@@ -17,7 +17,7 @@ TABLE = "y_true,y_pred,g\na,a,n *6\na,b,s *4\nb,b,n *5\nb,b,s *5\n"
 FLOOR = "thresholds: {recall: 0.5}\n"
 AUDIT = FLOOR + "columns: {time: t}\naudit: "
 LENIENT = "slices: [{by: g, judge: lenient}]\n"
-WRONG = "invalid_predictions: wrong\nthresholds: {precision: {a: 0.5}}"
+WRONG = "invalid_predictions: wrong\nthresholds: {precision: {a: 0.9}}\n"
 EXTENDS = "extends: org/policy.yaml\n"
 
 
@@ -89,10 +89,16 @@ PAIRS = [
     (FLOOR + LENIENT, "confidence: 0.99", "confidence: 95%"),
     (FLOOR + "max_unlabelled: 0.1\nslices: [{by: g}]", "confidence: 0.99", "max_unlabelled: 0"),
     (FLOOR + LENIENT, "columns: {cluster: c}", "columns: {id: c}"),
+    (FLOOR + "slices: [{by: g, skip_below: 9}]", "columns: {cluster: c}", "confidence: 0.99"),
+    (FLOOR + "max_unlabelled: 0.1\nslices: [{by: g}]", "columns: {cluster: c}", "min_rows: 2"),
+    (
+        FLOOR + LENIENT + "columns: {weight: w}",
+        "weights: sampling\nmax_weight: 1000",
+        "weights: frequency",
+    ),
+    ("thresholds: {balanced_accuracy: 0.7}", "task: multilabel", "task: multiclass"),
     (FLOOR, "max_unlabelled: 0.01", "max_unlabelled: 0"),
     (FLOOR, "invalid_predictions: wrong", "invalid_predictions: error"),
-    (WRONG, "warn: {recall: {junk: 0}}", "warn: {recall: {a: 0}}"),
-    (WRONG, "invalid_predictions: error", "invalid_predictions: error\nclasses: [a, b]"),
     (FLOOR + "expect_rows: {min: 10}", "expect_rows: 9", "expect_rows: {max: 20}"),
     (FLOOR + "expect_rows: 10", "expect_rows: {max: 11}", "expect_rows: {min: 10}"),
     (FLOOR + "classes: [a, b, c]", "classes: [a, b]", "classes: [c, b, a]"),
@@ -269,6 +275,34 @@ def test_an_alias_may_respell_a_class_but_not_merge_two():
     assert_says(refusal(EXTENDS + "aliases: {a: b}", TABLE), "line 2", "org/policy.yaml", "waiver")
     write("org/policy.yaml", FLOOR + "classes: [a, b]")
     assert gate(EXTENDS + "aliases: {A: a}", TABLE + "A,a,n\n")
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        "classes: [a, b, junk]",
+        "warn: {recall: {junk: 0}}",
+        "aliases: {x: junk}",
+        "invalid_predictions: error",
+    ],
+)
+def test_a_stray_prediction_cannot_be_made_a_class(own):
+    strays = TABLE + "b,junk,n *2\n"
+    write("org/policy.yaml", WRONG)
+    assert gate(EXTENDS, strays).checks[0].value == 6 / 8
+    assert_says(refusal(EXTENDS + own, strays), "gate.yaml", "loosen org/policy.yaml", "'junk'")
+    assert gate(EXTENDS + own, TABLE)
+    assert gate(EXTENDS + own, strays + "junk,junk,n\n")
+    for vouching in ("classes: [a, b, junk]", "warn: {f1: {junk: 0}}"):
+        write("org/policy.yaml", WRONG + vouching)
+        assert gate(EXTENDS + own, strays).checks[0].value == 1
+
+
+def test_a_class_with_a_score_is_no_stray():
+    policy = write("org/policy.yaml", WRONG + "columns: {score: p_*}")
+    table = "y_true,p_a,p_b,p_c\na,1,0,0\nb,0,1,0\nb,0,0,1\n"
+    assert quality_gate.check(policy, write("p.csv", table))
+    assert gate(EXTENDS, table)
 
 
 def test_an_entry_for_the_same_columns_tightens_the_policy_s():

@@ -59,7 +59,7 @@ def config(rng, share):
         "max_unlabelled": [0, 0.05],
         "invalid_predictions": ["error", "wrong"],
         "expect_rows": [{"min": 100}, {"min": 150}, {"max": 150}, {"max": 300}],
-        "classes": [["a", "b", "c"], ["a", "b"]],
+        "classes": [["a", "b", "c"], ["a", "b"], ["a", "b", "c", "unsure"]],
         "aliases": [{"a": "b"}, {"c": "a"}, {"A": "a"}],
         "abstain": ["unsure"],
     }
