@@ -1,6 +1,7 @@
 """The label rules: what a raw value means."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,15 +12,17 @@ import narwhals as nw
 from quality_gate.config.gate import Gate
 from quality_gate.config.values import TWINS
 from quality_gate.tables.table import Frame
-from quality_gate.text import NO_VALUE, as_label
+from quality_gate.text import NO_VALUE, as_label, shorten
 
 MISSING = ""
+LOOKS = "letter case, width or hidden characters"
 
 # What programs write for nothing, and what spreadsheets show for an error, in any language.
 _MISSING_WORD = re.compile(
     r"(?i:n/?a|-?nan|nat|null|none|<na>|\\N|#n/?[abdv]|#getting_data|err:[0-9]{3})"
     r"|#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я/_.0]+[!?]|#{4,}|-?1\.#(IND|QNAN)"
 )
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")  # of a terminal
 _MIDNIGHT = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]00:00:00(\.0+)?")
 
 
@@ -70,12 +73,28 @@ def slice_value(raw: str | None, *, decimal_comma: bool) -> str:
 
 
 def recased(labels: Iterable[str], classes: Collection[str]) -> dict[str, str]:
-    """The labels that equal another class but for letter case, each with that class."""
-    by_case: dict[str, list[str]] = {}
+    """The labels that equal another class but for LOOKS, each with that class."""
+    by_look: dict[str, list[str]] = {}
     for name in classes:
-        by_case.setdefault(name.casefold(), []).append(name)
-    pairs = ((label, name) for label in labels for name in by_case.get(label.casefold(), ()))
+        by_look.setdefault(_plainly(name), []).append(name)
+    pairs = ((label, name) for label in labels for name in by_look.get(_plainly(label), ()))
     return {label: name for label, name in pairs if name != label}
+
+
+def joining_advice(label: str, other: str) -> str:
+    """In YAML's escapes where need be, so that what is hidden can be seen and typed."""
+    alias = ": ".join(
+        name if name.isprintable() else f'"{name.encode("unicode_escape").decode()}"'
+        for name in map(shorten, (label, other))
+    )
+    return f"Join them with `aliases: {{{alias}}}`, or list both in `classes`."
+
+
+def _plainly(label: str) -> str:
+    if not label.isprintable():
+        uncoloured = _COLOUR.sub("", label)
+        label = "".join(c for c in uncoloured if unicodedata.category(c) not in ("Cc", "Cf"))
+    return unicodedata.normalize("NFKC", label).strip().casefold()
 
 
 def comparable(frame: Frame, alias: str) -> nw.Expr:

@@ -9,7 +9,14 @@ from quality_gate.config.gate import Gate
 from quality_gate.errors import refusal
 from quality_gate.rows.cells import shape_of
 from quality_gate.rows.label_lists import LabelLists, read_label_lists
-from quality_gate.rows.labels import MISSING, LabelReader, natural_order, recased
+from quality_gate.rows.labels import (
+    LOOKS,
+    MISSING,
+    LabelReader,
+    joining_advice,
+    natural_order,
+    recased,
+)
 from quality_gate.rows.questions import BLANK, NO, answer, with_whole_rows, yes_or_no
 from quality_gate.rows.score_rules import stored_cutoff, with_score_rules
 from quality_gate.rows.shape import Range, Rows, scores_field
@@ -88,9 +95,8 @@ def _classes(rows: Rows, gate: Gate, sources: dict[str, LabelLists | Vector]) ->
         limit = f"`task: multilabel` takes from 1 to {MAX_CLASSES:,}"
         raise refusal(table, f"has {len(classes):,} classes, but {limit}")
     for label, other in recased(set(classes) - set(reader.named), classes).items():
-        problem = f"{quoted(label)} and {quoted(other)} differ only in letter case"
-        advice = f"Join them with `aliases: {{{label}: {other}}}`, or list both in `classes`."
-        raise refusal(table, problem, advice)
+        problem = f"{quoted(label)} and {quoted(other)} differ only in {LOOKS}"
+        raise refusal(table, problem, joining_advice(label, other))
     return classes
 
 

@@ -9,9 +9,9 @@ import pandera.pandas as pa
 import polars as pl
 
 from quality_gate import roles
-from quality_gate.rows.labels import MISSING, recased
+from quality_gate.rows.labels import LOOKS, MISSING, joining_advice, recased
 from quality_gate.rows.score_rules import AS_MISSES
-from quality_gate.text import listed, loosely, nearest, shorten
+from quality_gate.text import listed, loosely, nearest
 from quality_gate.validation.contract import IN_CLASSES, NOT_NULLABLE, failures, label_column
 from quality_gate.validation.spelling import Breach, Counted, Portion, deciding_columns
 
@@ -21,7 +21,7 @@ NO_ABSTENTION, LIKE_THE_TRUTH = "notin(abstain)", "like_the_truth"
 _PROBLEMS = {
     NO_HEADER: "holds a column's name",
     ONE_LABEL: "holds lists of labels",
-    ONE_CASE: "differs from another label only in letter case",
+    ONE_CASE: f"differs from another label only in {LOOKS}",
     NO_ABSTENTION: "is listed in `abstain`",
     NOT_NULLABLE: "is missing",
     LIKE_THE_TRUTH: "is unlike every true label",
@@ -160,8 +160,7 @@ def _breach(
 
 def _advice(table: Counted, role: str, check: str, label: str, context: _Context) -> str:
     if check == ONE_CASE:
-        alias = f"{shorten(label)}: {shorten(recased([label], context.classes)[label])}"
-        return f"Join them with `aliases: {{{alias}}}`, or list both in `classes`."
+        return joining_advice(label, recased([label], context.classes)[label])
     if check == IN_CLASSES:
         or_misses = "" if role == roles.TRUTH else f", or {AS_MISSES}"
         return (

@@ -79,6 +79,19 @@ def test_refused(config, rows, words):
     assert_says(refusal(config, table(rows)), "p.csv", *words)
 
 
+@pytest.mark.parametrize("task", ["", "task: multilabel\nread: {label_separator: +}\n"])
+@pytest.mark.parametrize(
+    "odd", ["\uff41", "a\0", "a \u200b", "\ufeffa", "a\xad", "a\U000e0001", "\x1b[1;31ma\x1b[0m"]
+)
+def test_a_label_that_only_looks_like_a_class_does_not_hide_its_misses(odd, task):
+    config = task + "thresholds: {recall: {a: 0.9}}\n"
+    rows = {"y_true": ["a", "a", "a", odd, "b"], "y_pred": ["a", "a", "a", "b", "b"]}
+    message = refusal(config, rows)
+    assert "width or hidden characters" in message
+    assert gate(config + message.split("`")[1], rows).checks[0].value == 0.75
+    assert gate({"thresholds": {"recall": {"a": 0.9}}, "classes": ["a", "b", odd]}, rows)
+
+
 def test_true_and_1_answer_to_either_name():
     assert gate("thresholds: {recall: {true: 0.75, 0: 0.9}}", DRAFT)
 
