@@ -11,7 +11,7 @@ from quality_gate.config import Config
 from quality_gate.errors import GateError
 from quality_gate.job import Job as Job
 from quality_gate.job.configs import LoadedConfig, load_alone
-from quality_gate.report import Report, Status
+from quality_gate.report import Report
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +35,7 @@ class GateReport(Report):
         """The wrong rows behind the checks that did not pass. Reads the tables again."""
         import pandas as pd
 
-        if not _has_unmet_checks(self):
+        if not self.unmet():
             return pd.DataFrame(columns=["truth", "prediction"])
         if self._job is None:
             raise GateError("This copy of the report has no tables. Run the gate again.")
@@ -149,13 +149,9 @@ def _judged(job: Job) -> GateReport:
     report = run(job)
     if report.faults:
         raise GateError(*report.faults)
-    again = replace(job, explore=False, as_of=report.as_of) if _has_unmet_checks(report) else None
+    again = replace(job, explore=False, as_of=report.as_of) if report.unmet() else None
     values = {item.name: getattr(report, item.name) for item in fields(Report)}
     return GateReport(**values, _job=again)
-
-
-def _has_unmet_checks(report: Report) -> bool:
-    return any(check.status not in (Status.PASS, Status.SKIPPED) for check in report.checks)
 
 
 def _fingerprint(report: Report) -> list[Any]:

@@ -1,19 +1,16 @@
-"""Periods, which are an audit's judged windows or a run of `check`, and the failures over them."""
+"""Periods, which are an audit's judged windows or a run of `check`."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime
-from itertools import groupby
 from typing import Any
 
 from quality_gate.history.changes import rule_name
 from quality_gate.report import Check, Report, Status, Verdict
 from quality_gate.report.check import ROW_COUNT
 
-UNMET = (Status.WAIVED, Status.INCONCLUSIVE, Status.FAIL)  # the worst last
-
-Failure = dict[str, Any]  # docs/history.md describes the keys
+_STORED = (Status.WAIVED, Status.INCONCLUSIVE, Status.FAIL)  # as unmet; the worst last
 
 
 def period_rows(report: Report, name: str, run: int) -> Iterator[tuple[Any, ...]]:
@@ -22,36 +19,11 @@ def period_rows(report: Report, name: str, run: int) -> Iterator[tuple[Any, ...]
         return
     for period, start, span, checks in _periods(report, run):
         limits = {rule_name(check): check.limit for check in checks}
-        unmet = {c.rule_id: status for status in UNMET for c in checks if c.status == status}
+        unmet = {c.rule_id: status for status in _STORED for c in checks if c.status == status}
         kept = [check.to_dict() for check in checks if not check.slice or check.rule_id in unmet]
         verdict = str(Verdict.worst(check.status for check in checks))
         texts = map(json.dumps, (limits, unmet, kept))
         yield name, datetime.fromisoformat(start).timestamp(), span, period, run, verdict, *texts
-
-
-def find_failures(outline: Iterable[tuple[str, str]], titles: Mapping[str, str]) -> list[Failure]:
-    """The stretches in which the rules of `titles` were broken: the open ones, then the latest.
-
-    `outline` has each period's name and its unmet rules as JSON, oldest first. A failure goes
-    back to when the rule last held, so neither an undecided period nor a waiver ends it.
-    """
-    ongoing: dict[str, Failure] = {}
-    ended: list[Failure] = []
-    for unmet, rows in groupby(outline, key=lambda row: row[1]):
-        statuses = json.loads(unmet)
-        names = [name for name, _ in rows]
-        for rule in [rule for rule in ongoing if rule not in statuses]:
-            ended.append(ongoing.pop(rule) | {"state": "ended", "ended": names[0]})
-        for rule, status in statuses.items():
-            if rule not in titles or status == Status.INCONCLUSIVE:
-                continue
-            begun = {"id": rule, "rule": titles[rule], "since": names[0], "ended": None}
-            failure = ongoing.setdefault(rule, begun | {"periods": 0, "waived_periods": 0})
-            is_waived = status == Status.WAIVED
-            failure["until"] = names[-1]
-            failure["state"] = "waived" if is_waived else "failing"
-            failure["waived_periods" if is_waived else "periods"] += len(names)
-    return sorted(ongoing.values(), key=lambda failure: -failure["periods"]) + ended[::-1]
 
 
 def _periods(report: Report, run: int) -> Iterator[tuple[str, str, str, list[Check]]]:
@@ -71,7 +43,7 @@ def _periods(report: Report, run: int) -> Iterator[tuple[str, str, str, list[Che
     by_window[windows[-1]["window"]] += [
         check
         for check in report.checks
-        if check.window is None or (check.window not in names and check.status in UNMET)
+        if check.window is None or (check.window not in names and check.status in _STORED)
     ]
     for window in windows:
         yield window["window"], window["start"], window["end"], by_window[window["window"]]

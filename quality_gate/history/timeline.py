@@ -9,9 +9,9 @@ from typing import Any
 
 from quality_gate.errors import refusal
 from quality_gate.history.changes import Change, changes_between, rules_of
-from quality_gate.history.periods import Failure, find_failures
 from quality_gate.history.store import provenance_of, stored_report, transaction
 from quality_gate.report import Check, Status, Verdict
+from quality_gate.reports.trends import Failure, find_failures
 from quality_gate.text import listed, nearest, quoted
 
 MAX_FOLLOWED = 50  # failed checks of slices that are also listed where they held
@@ -105,7 +105,7 @@ def _timeline(db: sqlite3.Connection, name: str, run_count: int, last: int) -> T
         for period, run, verdict, checks in rows
     ]
     unmet = [c for period in periods for c in period.checks if c.status != Status.PASS]
-    failures = find_failures(outline, {check.rule_id: check.title for check in unmet})
+    failures = _failures(outline, {check.rule_id: check.title for check in unmet})
     names = {period.name for period in periods}
     failures = [each for each in failures if each["ended"] is None or each["ended"] in names]
     of_slices = {check.rule_id for check in unmet if check.slice}
@@ -115,10 +115,17 @@ def _timeline(db: sqlite3.Connection, name: str, run_count: int, last: int) -> T
         run_count=run_count,
         period_count=len(outline),
         runs=[runs[run] for run in latest],
-        periods=_with_slices(db, periods, followed[:MAX_FOLLOWED]) if followed else periods,
+        periods=_with_slices(db, periods, followed[:MAX_FOLLOWED]),
         failures=failures,
         changes=_changes(db, name),
     )
+
+
+def _failures(outline: list[tuple[str, str]], titles: dict[str, str]) -> list[Failure]:
+    """`outline` has each period's name and, as JSON, the statuses of its unmet rules."""
+    alike = groupby(outline, key=lambda row: row[1])
+    periods = (([name for name, _ in rows], json.loads(unmet)) for unmet, rows in alike)
+    return find_failures(periods, titles, unlisted=Status.PASS)
 
 
 def _run(db: sqlite3.Connection, run: int) -> Run:
@@ -141,28 +148,18 @@ def _run(db: sqlite3.Connection, run: int) -> Run:
 
 def _with_slices(db: sqlite3.Connection, periods: list[Period], rules: list[str]) -> list[Period]:
     """The periods with the checks of these rules, which only the reports have where they held."""
-    lacking: dict[int, list[str]] = defaultdict(list)  # ids, by run
-    for period in periods:
-        lacking[period.run] += _lacking_ids(period, rules)
     query = """SELECT each.value FROM runs, json_each(report, '$.checks') AS each WHERE runs.id = ?
         AND json_extract(each.value, '$.id') IN (SELECT value FROM json_each(?))"""
-    found = {}
-    for run, ids in lacking.items():
-        for (text,) in db.execute(query, (run, json.dumps(ids))) if ids else ():
+    lacking: dict[int, dict[str, int]] = defaultdict(dict)  # by run and id: the period's number
+    for number, period in enumerate(periods):
+        for rule in set(rules) - {check.rule_id for check in period.checks}:
+            lacking[period.run] |= {rule: number, f"{rule}@{period.name}": number}
+    checks = [list(period.checks) for period in periods]
+    for run, numbers in lacking.items():
+        for (text,) in db.execute(query, (run, json.dumps(list(numbers)))):
             check = Check.from_dict(json.loads(text))
-            found[run, check.id] = check
-    completed = []
-    for period in periods:
-        keys = [(period.run, each) for each in _lacking_ids(period, rules)]
-        more = [found[key] for key in keys if key in found]
-        completed.append(replace(period, checks=period.checks + more))
-    return completed
-
-
-def _lacking_ids(period: Period, rules: list[str]) -> list[str]:
-    present = {check.rule_id for check in period.checks}
-    lacking = (rule for rule in rules if rule not in present)
-    return [each for rule in lacking for each in (rule, f"{rule}@{period.name}")]
+            checks[numbers[check.id]].append(check)
+    return [replace(period, checks=own) for period, own in zip(periods, checks, strict=True)]
 
 
 def _changes(db: sqlite3.Connection, name: str) -> list[Change]:

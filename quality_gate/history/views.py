@@ -5,7 +5,8 @@ from itertools import groupby
 from typing import TextIO
 
 from quality_gate.history.timeline import Period, Run, Timeline
-from quality_gate.report import FORMAT_VERSION, Check, Status, Verdict
+from quality_gate.report import FORMAT_VERSION, UNMET, Check, Status, Verdict
+from quality_gate.report.check import urgency
 from quality_gate.reports import trends, wording
 from quality_gate.reports.console import Screen
 from quality_gate.reports.json import dumps
@@ -48,8 +49,8 @@ class Story:
     def unmet(self) -> list[Check]:
         """Of the newest period, worst first."""
         checks = self.timeline.periods[-1].checks if self.timeline.periods else []
-        unmet = [check for check in checks if check.status in wording.UNMET]
-        return sorted(unmet, key=lambda check: (check.status.rank, check.margin))
+        unmet = [check for check in checks if check.status in UNMET]
+        return sorted(unmet, key=urgency)
 
     @property
     def worst(self) -> str:
@@ -90,10 +91,8 @@ def show(timelines: list[Timeline], stream: TextIO) -> None:
 
 
 def _stories(timelines: list[Timeline]) -> list[Story]:
-    def urgency(timeline: Timeline) -> tuple[int, int]:
-        return list(Verdict).index(timeline.verdict), -len(timeline.failing)
-
-    return [Story(timeline) for timeline in sorted(timelines, key=urgency)]
+    worst_first = sorted(timelines, key=lambda each: (each.verdict.rank, -len(each.failing)))
+    return [Story(timeline) for timeline in worst_first]
 
 
 def _sentences(screen: Screen, story: Story) -> list[str]:

@@ -64,14 +64,10 @@ class Check:
         return KINDS[self.kind].title(f"{self.metric} of {shorten(self.label)}")
 
     @property
-    def place(self) -> str:
-        return slice_name(self.slice)
-
-    @property
     def title(self) -> str:
         if KINDS[self.kind].spans_slices:
             return f"{self.rule} by {', '.join(self.slice)}"
-        return f"{self.rule} in {self.place}" if self.slice else self.rule
+        return f"{self.rule} in {slice_name(self.slice)}" if self.slice else self.rule
 
     @property
     def subject(self) -> str:
@@ -145,6 +141,11 @@ class Check:
 
 
 CHECK_KEYS = {"class" if item.name == "label" else item.name: item.name for item in fields(Check)}
+
+
+def urgency(check: Check) -> tuple[int, int, float]:
+    """The key that sorts the worst check first."""
+    return check.status.rank, 2 if check.slice else bool(check.label), check.margin
 
 
 def slice_name(values: dict[str, str]) -> str:

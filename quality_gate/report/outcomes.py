@@ -1,5 +1,6 @@
 """How a check and a gate can end. Both enums equal their strings, and list the worst first."""
 
+from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
 
@@ -37,6 +38,11 @@ class Verdict(StrEnum):
     def exit_code(self) -> int:
         return {"pass": 0, "fail": 1, "error": 2, "inconclusive": 3}[self]
 
+    @property
+    def rank(self) -> int:
+        """0 is the worst."""
+        return list(Verdict).index(self)
+
     @classmethod
     def worst(cls, outcomes: Iterable[str]) -> "Verdict":
         """Of some statuses or verdicts. A status that is no verdict does not block."""
@@ -44,4 +50,11 @@ class Verdict(StrEnum):
         return next((verdict for verdict in cls if verdict in found), cls.PASS)
 
 
+UNMET = (Status.FAIL, Status.INCONCLUSIVE, Status.WAIVED, Status.WARN)
 _RANKS = {status: rank for rank, status in enumerate(Status)}
+
+
+def count_statuses(statuses: Iterable[Status]) -> str:
+    """Such as "2 failed, 11 passed"."""
+    found = Counter(statuses)
+    return ", ".join(f"{found[status]:,} {status.past}" for status in Status if found[status])

@@ -1,13 +1,12 @@
 """The result of a gate."""
 
-from collections import Counter
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from quality_gate.errors import Fault
-from quality_gate.report.check import CHECK_KEYS, Check
-from quality_gate.report.outcomes import Status, Verdict
+from quality_gate.report.check import CHECK_KEYS, Check, urgency
+from quality_gate.report.outcomes import UNMET, Verdict, count_statuses
 from quality_gate.text import counted, listed, printable
 from quality_gate.version import __version__
 
@@ -86,9 +85,8 @@ class Report:
     def summary(self) -> str:
         if self.faults:
             return f"no judgement, {counted(len(self.faults), 'error')}"
-        found = Counter(check.status for check in self.checks)
-        parts = [f"{found[status]:,} {status.past}" for status in Status if found[status]]
-        return f"{counted(len(self.checks), 'check')} on {counted(self.rows)}: {', '.join(parts)}"
+        statuses = count_statuses(check.status for check in self.checks)
+        return f"{counted(len(self.checks), 'check')} on {counted(self.rows)}: {statuses}"
 
     @property
     def left_out(self) -> str:
@@ -103,22 +101,18 @@ class Report:
     def bounds_note(self) -> str:
         return f"Each bound is one-sided, at {(self.confidence or 0) * 100:g}% confidence."
 
-    def largest_changes(self, most: int) -> Entries:
-        """Against the baseline: the classes that lost the most rows first."""
-        return sorted(self.changes, key=lambda change: change["fixed"] - change["broken"])[:most]
-
     def worst_first(self) -> list[Check]:
         """By status; then the whole table, its classes, the slices; then by margin."""
-
-        def urgency(check: Check) -> tuple[int, int, float]:
-            return Status(check.status).rank, 2 if check.slice else bool(check.label), check.margin
-
         return sorted(self.checks, key=urgency)
+
+    def unmet(self) -> list[Check]:
+        """The checks that neither passed nor were skipped, worst first."""
+        return sorted((check for check in self.checks if check.status in UNMET), key=urgency)
 
     def assert_passed(self) -> None:
         __tracebackhide__ = True  # pytest shows the caller's line instead
         if not self:
-            blocking = [check for check in self.worst_first() if Status(check.status).blocks]
+            blocking = [check for check in self.unmet() if check.status.blocks]
             lines = [f"{check.status.upper()}  {check} [{check.id}]" for check in blocking[:20]]
             raise AssertionError("\n".join(map(printable, [str(self), *self.errors, *lines])))
 

@@ -21,8 +21,8 @@ class Table:
 
 
 def changes(report: Report, most: int) -> Table | None:
-    """The rows that the candidate fixed and broke."""
-    ranked = report.largest_changes(len(report.changes))
+    """The rows that the candidate fixed and broke. The classes that lost the most come first."""
+    ranked = sorted(report.changes, key=lambda change: change["fixed"] - change["broken"])
     columns = {"rows": "rows", "fixed": "fixed", "broken": "broken"}
     return _by_class("against the baseline", ranked, columns, most)
 
@@ -62,12 +62,15 @@ def confusions(report: Report, most: int) -> Table | None:
 
 
 def matrix(report: Report) -> tuple[list[str], dict[str, list[float]]]:
-    """The columns of the confusion matrix, and each true class's rows in them."""
+    """The columns of the confusion matrix, and each true class's rows in them.
+
+    The predictions that are no class share the last column.
+    """
     columns = {name: number for number, name in enumerate(report.classes)}
     others = {prediction for _, prediction, _ in report.confusion} - set(columns)
     names = list(columns)
     if others:
-        names.append(NO_VALUE if others == {None} else "(other)")
+        names.append("(other)" if len(others) > 1 else others.pop() or NO_VALUE)
     grid = {name: [0.0] * len(names) for name in columns}
     for truth, prediction, rows in report.confusion:
         grid[truth][columns.get(prediction or "", len(columns))] += rows

@@ -61,7 +61,7 @@ def _annotations(report: Report) -> Iterator[_Annotation]:
             line=fault.line if is_placed else None,
         )
     by_rule: dict[tuple[object, ...], list[Check]] = defaultdict(list)
-    for check in report.worst_first():
+    for check in report.unmet():
         if check.status in _SEVERITY:
             by_rule[check.status, check.file, check.line, check.kind, check.metric].append(check)
     for checks in by_rule.values():

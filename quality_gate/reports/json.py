@@ -9,14 +9,9 @@ from quality_gate.report import FORMAT_VERSION, Report, Verdict
 def render(reports: list[Report]) -> str:
     if len(reports) == 1:
         return dumps(reports[0].to_dict())
-    verdict = Verdict.worst({report.verdict for report in reports})
-    return dumps(
-        {
-            "format_version": FORMAT_VERSION,
-            "verdict": verdict,
-            "reports": [r.to_dict() for r in reports],
-        }
-    )
+    verdict = Verdict.worst(report.verdict for report in reports)
+    listed = [report.to_dict() for report in reports]
+    return dumps({"format_version": FORMAT_VERSION, "verdict": verdict, "reports": listed})
 
 
 def dumps(data: dict[str, Any]) -> str:

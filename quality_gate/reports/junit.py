@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from quality_gate.report import Report, Status, Verdict
+from quality_gate.report import UNMET, Report, Status, Verdict
 from quality_gate.reports import wording
 from quality_gate.text import markup, shorten
 
@@ -70,7 +70,7 @@ def _cases(report: Report, most: int) -> Iterator[_Case]:
     checks = report.worst_first()
     for check in checks[:most]:
         text = wording.message(check)
-        if check.rule_id in waivers and check.status in wording.UNMET:
+        if check.rule_id in waivers and check.status in UNMET:
             text = f"{wording.waiver(waivers[check.rule_id])}; {text}"
         yield _Case(check.id, check.status, text)
     if rest := checks[most:]:

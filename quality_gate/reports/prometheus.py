@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from quality_gate.report import LEDGER, Report, Status, Verdict
+from quality_gate.report.check import slice_name
 from quality_gate.text import printable
 
 MAX_CHECKS = 2_000  # for each gate, the worst first: every check makes several series
@@ -78,7 +79,7 @@ def _of_checks(report: Report) -> Iterator[Sample]:
             "kind": check.kind,
             "metric": check.metric,
             "class": check.label or "",
-            "slice": check.place,
+            "slice": slice_name(check.slice),
         }
         if check.window:
             labels["windows_ago"] = ago[check.window]

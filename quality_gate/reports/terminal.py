@@ -6,10 +6,10 @@ from functools import partial
 from typing import TextIO
 
 from quality_gate.kinds import KINDS
-from quality_gate.report import Check, Report, Status, Verdict
+from quality_gate.report import UNMET, Check, Report, Status, Verdict
 from quality_gate.reports import counts, wording
 from quality_gate.reports.console import Screen
-from quality_gate.text import NO_VALUE, counted, printable, shorten
+from quality_gate.text import counted, printable, shorten
 
 HEIGHT = 24  # lines
 SMALL_GATE = 20  # checks; such a gate may take a few more lines, to show each of them
@@ -36,14 +36,12 @@ def show(reports: list[Report], stream: TextIO, verbose: bool = False) -> None:
 
 
 def _everything(screen: Screen, report: Report) -> list[Lines]:
-    checks, notes = report.worst_first(), wording.notes(report)
-    unmet = [check for check in checks if check.status in wording.UNMET]
-    passes = [check for check in report.checks if check.status == Status.PASS]
-    skipped = [check for check in checks if check.status == Status.SKIPPED]
+    notes = wording.notes(report)
+    skipped = [check for check in report.worst_first() if check.status == Status.SKIPPED]
     return [
         _head(screen, report),
-        _sentences(screen, unmet),
-        _passes(screen, report, passes),
+        _sentences(screen, report.unmet()),
+        _passes(screen, report, _passed(report)),
         _sentences(screen, skipped),
         _counts(screen, counts.four_counts(report, len(report.class_counts))),
         _confusion(screen, report),
@@ -71,7 +69,7 @@ def _one_screen(screen: Screen, report: Report) -> list[Lines]:
 
     checks, all_notes = report.worst_first(), wording.notes(report)
     found = Counter(check.status for check in checks)
-    count = sum(found[status] for status in wording.UNMET)  # these come first, then passes
+    count = sum(found[status] for status in UNMET)  # these come first, then passes
     unmet = wording.spread(checks[:count], SMALL_GATE_HEIGHT)
     passes = wording.spread(checks[count : count + found[Status.PASS]], SMALL_GATE_HEIGHT)
     if not is_small:  # each rule's closest pass stands for its others
@@ -95,7 +93,7 @@ def _one_screen(screen: Screen, report: Report) -> list[Lines]:
 def _in_fleet(screen: Screen, report: Report) -> list[Lines]:
     if report and not report.waivers:
         return []
-    unmet = [check for check in report.worst_first() if check.status in wording.UNMET]
+    unmet = report.unmet()
     found = Counter(check.status for check in unmet)
     lines = _unmet(screen, wording.spread(unmet, MAX_IN_FLEET), found, MAX_IN_FLEET)
     return [_head(screen, report) + lines]
@@ -146,16 +144,20 @@ def _unmet(screen: Screen, checks: list[Check], found: Counter[Status], most: in
     shown = sorted(checks[:most], key=lambda check: check.status.rank)
     lines = _sentences(screen, shown)
     rest = found - Counter(check.status for check in shown)
-    if parts := [f"{rest[each]:,} more {each.past}" for each in wording.UNMET if rest[each]]:
+    if parts := [f"{rest[each]:,} more {each.past}" for each in UNMET if rest[each]]:
         lines += screen.say("", f"... and {', '.join(parts)}; -v lists every check.")
     return lines
+
+
+def _passed(report: Report) -> list[Check]:
+    return [check for check in report.checks if check.status == Status.PASS]
 
 
 def _some_passes(
     screen: Screen, report: Report, closest: list[Check], count: int, most: int
 ) -> Lines:
     if most == count:
-        return _passes(screen, report, [c for c in report.checks if c.status == Status.PASS])
+        return _passes(screen, report, _passed(report))
     rest = f"{count - most:,} more passed (-v lists them). "
     return _passes(screen, report, closest[:most], "passed, the closest", rest)
 
@@ -187,11 +189,10 @@ def _counts(screen: Screen, table: counts.Table | None) -> Lines:
 def _confusion(screen: Screen, report: Report) -> Lines:
     if not report.confusion or len(report.classes) > MAX_MATRIX:
         return []
-    rows = {(truth, prediction): count for truth, prediction, count in report.confusion}
-    columns = list(dict.fromkeys([*report.classes, *(prediction for _, prediction in rows)]))
-    grid = [["truth \\ predicted", *(shorten(name or NO_VALUE, 14) for name in columns)]]
-    for truth in report.classes:
-        grid.append([shorten(truth, 20), *(f"{rows.get((truth, p), 0):,.0f}" for p in columns)])
+    names, rows = counts.matrix(report)
+    grid = [["truth \\ predicted", *(shorten(name, 14) for name in names)]]
+    for truth, cells in rows.items():
+        grid.append([shorten(truth, 20), *(f"{cell:,.0f}" for cell in cells)])
     width = sum(max(map(len, column)) + 2 for column in zip(*grid, strict=True))
     return screen.table(grid[0], grid[1:]) if width <= screen.width else []
 

@@ -1,16 +1,18 @@
 """Rules over the periods of an audit or a history: which to chart, and when each broke."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from quality_gate.kinds import KINDS
-from quality_gate.report import Check, Status
+from quality_gate.report import UNMET, Check, Status
 from quality_gate.reports import wording
 
 _BROKEN = (Status.FAIL, Status.WAIVED)
 MAX_QUIET = 4  # charts of rules that always held
+
+Failure = dict[str, Any]  # docs/history.md describes the keys
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -25,7 +27,7 @@ class Trend:
 
     @property
     def unmet(self) -> list[Check]:
-        return [check for check in self.checks.values() if check.status in wording.UNMET]
+        return [check for check in self.checks.values() if check.status in UNMET]
 
 
 def trends(periods: Sequence[Sequence[Check]]) -> list[Trend]:
@@ -55,43 +57,37 @@ def charted(ranked: list[Trend], most: int) -> list[Trend]:
     return (troubled + quiet[:MAX_QUIET])[:most]
 
 
-def failures(names: list[str], ranked: list[Trend]) -> list[dict[str, Any]]:
-    """Each stretch in which a rule was broken, in the shape of a history's. Open ones first."""
-    found = [failure for trend in ranked for failure in _failures(names, trend)]
-    ends = {name: number for number, name in enumerate([*names, None])}
-    return sorted(found, key=lambda failure: -ends[failure["ended"]])
-
-
 def is_of_slice(check: Check) -> bool:
     """A gap is of all its slices together."""
     return bool(check.slice) and not KINDS[check.kind].spans_slices
 
 
-def _failures(names: list[str], trend: Trend) -> Iterator[dict[str, Any]]:
-    """A period that is undecided does not end a failure."""
+def find_failures(
+    periods: Iterable[tuple[list[str], Mapping[str, str]]],
+    titles: Mapping[str, str],
+    *,
+    unlisted: Status,
+) -> list[Failure]:
+    """The stretches in which the rules of `titles` were broken: the open ones, then the latest.
 
-    def failure(ended: str | None, state: str) -> dict[str, Any]:
-        return {
-            "id": trend.last.rule_id,
-            "rule": wording.full_title(trend.last),
-            "since": names[broken[0]],
-            "until": names[broken[-1]],
-            "ended": ended,
-            "periods": len(broken),
-            "state": state,
-            "is_from_the_start": broken[0] == next(iter(trend.checks)),
-        }
-
-    broken: list[int] = []
-    for number, check in trend.checks.items():
-        if check.status in _BROKEN:
-            broken.append(number)
-        elif check.status == Status.PASS and broken:
-            yield failure(names[number], "ended")
-            broken = []
-    if broken:
-        is_waived = trend.checks[broken[-1]].status == Status.WAIVED
-        yield failure(None, "waived" if is_waived else "failing")
+    `periods` has, oldest first, the names of neighbours that are alike and their status for each
+    rule, which is `unlisted` where they have none. Only a pass ends a failure.
+    """
+    ongoing: dict[str, Failure] = {}
+    ended: list[Failure] = []
+    for names, statuses in periods:
+        for rule in [rule for rule in ongoing if statuses.get(rule, unlisted) == Status.PASS]:
+            ended.append(ongoing.pop(rule) | {"state": "ended", "ended": names[0]})
+        for rule, status in statuses.items():
+            if rule not in titles or status not in _BROKEN:
+                continue
+            begun = {"id": rule, "rule": titles[rule], "since": names[0], "ended": None}
+            failure = ongoing.setdefault(rule, begun | {"periods": 0, "waived_periods": 0})
+            is_waived = status == Status.WAIVED
+            failure["until"] = names[-1]
+            failure["state"] = "waived" if is_waived else "failing"
+            failure["waived_periods" if is_waived else "periods"] += len(names)
+    return sorted(ongoing.values(), key=lambda failure: -failure["periods"]) + ended[::-1]
 
 
 def _urgency(check: Check) -> tuple[int, bool, float]:

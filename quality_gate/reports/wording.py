@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
-from quality_gate.report import Check, Report, Status, Verdict
+from quality_gate.report import UNMET, Check, Report, Verdict
 from quality_gate.report.check import slice_name
+from quality_gate.report.outcomes import count_statuses
 from quality_gate.text import counted, shorten
 
 MAX_LABEL = 200  # characters
-UNMET = (Status.FAIL, Status.INCONCLUSIVE, Status.WAIVED, Status.WARN)
 # How a message marks a key or an option. Nothing that it takes in is markup in any format.
 CODE = re.compile(r"`([a-z_-][A-Za-z0-9_.,:=*{} -]*)`")
 
@@ -55,7 +55,7 @@ def finding(entry: Mapping[str, Any]) -> str:
 def failure(entry: Mapping[str, Any], noun: str = "period") -> str:
     """When a rule broke and, if it did, when that ended."""
     rule, since = entry["rule"], entry["since"]
-    periods = entry["periods"] + entry.get("waived_periods", 0)
+    periods = entry["periods"] + entry["waived_periods"]
     length = counted(periods, noun)
     if entry["state"] == "ended":
         span = f"in {since}" if periods == 1 else f"from {since} to {entry['until']}"
@@ -77,8 +77,7 @@ def notes(report: Report) -> list[str]:
 
 def statuses(checks: Iterable[Check]) -> str:
     """Such as "2 failed, 11 passed"."""
-    found = Counter(check.status for check in checks)
-    return ", ".join(f"{found[status]:,} {status.past}" for status in Status if found[status])
+    return count_statuses(check.status for check in checks)
 
 
 def verdicts(outcomes: Iterable[str]) -> str:
@@ -95,7 +94,7 @@ def worst_gates_first(reports: list[Report]) -> list[Report]:
     def urgency(report: Report) -> tuple[int, int, int]:
         unmet = [check for check in report.checks if check.status in UNMET]
         blocking = sum(check.status.blocks for check in unmet)
-        return list(Verdict).index(report.verdict), -blocking, -len(unmet)
+        return report.verdict.rank, -blocking, -len(unmet)
 
     return sorted(reports, key=urgency)
 

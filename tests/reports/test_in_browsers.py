@@ -10,6 +10,7 @@ import pytest
 
 from quality_gate.errors import Fault
 from quality_gate.history import views
+from quality_gate.report import UNMET
 from quality_gate.reports import render, wording
 
 pypdf = pytest.importorskip("pypdf")
@@ -108,7 +109,7 @@ def test_on_paper(browser, reports):
     wanted = ["Howtoreadthispage", "Theruleheld"]  # a part that is collapsed on a screen
     for report in reports:
         wanted += [report.name, report.config["sha256"], report.inputs[0]["sha256"], "v7-rc2"]
-        wanted += [wording.full_title(c) for c in report.checks if c.status in wording.UNMET]
+        wanted += [wording.full_title(c) for c in report.checks if c.status in UNMET]
         wanted += [waiver["reason"] for waiver in report.waivers]
     printed = "".join(sheets)
     assert [text for text in wanted if text.replace(" ", "") not in printed] == []

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from quality_gate import text
 from quality_gate.kinds import KINDS
-from quality_gate.report import Verdict
+from quality_gate.report import UNMET, Verdict
 from quality_gate.report.check import slice_name
 from quality_gate.reports import counts, trends, wording
 from quality_gate.reports.pages import charts, record
@@ -81,6 +81,7 @@ def _environment() -> jinja2.Environment:
         "trends": trends,
         "wording": wording,
         "KINDS": KINDS,
+        "UNMET": UNMET,
         "Verdict": Verdict,
     }
     return environment

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from functools import cached_property
-from typing import Any
 
-from quality_gate.report import Check, Report, Status
+from quality_gate.report import UNMET, Check, Report, Status
 from quality_gate.reports import trends, wording
+from quality_gate.reports.trends import Failure
 
 
 class Outline:
@@ -18,9 +18,9 @@ class Outline:
         self.summary = report.summary
         self.waivers = report.waivers
         self.checks = report.worst_first()
-        self.unmet = [check for check in self.checks if check.status in wording.UNMET]
+        self.unmet = report.unmet()
         self.metrics = list({check.metric for check in self.checks})
-        self.others = [check for check in self.checks if check.status not in wording.UNMET]
+        self.others = [check for check in self.checks if check.status not in UNMET]
 
     @property
     def worst(self) -> str:
@@ -70,5 +70,14 @@ class Outline:
         return trends.trends(list(self.windows.values()))
 
     @cached_property
-    def failures(self) -> list[dict[str, Any]]:
-        return trends.failures(list(self.windows), self.trends)
+    def failures(self) -> list[Failure]:
+        troubled = [trend.last for trend in self.trends if trend.unmet]
+        titles = {check.rule_id: wording.full_title(check) for check in troubled}
+        periods = [
+            ([window], {check.rule_id: check.status for check in checks})
+            for window, checks in self.windows.items()
+        ]
+        first = {rule: window for (window,), rules in reversed(periods) for rule in rules}
+        # Not every rule is measured in every window.
+        found = trends.find_failures(periods, titles, unlisted=Status.SKIPPED)
+        return [each | {"is_from_the_start": each["since"] == first[each["id"]]} for each in found]
