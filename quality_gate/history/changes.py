@@ -4,6 +4,7 @@ Limits are read from the checks, so it does not matter which file or option set 
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +12,7 @@ from typing import Any
 
 from quality_gate.history.settings import comparable, differences, loosens, sets_limits
 from quality_gate.report import Check, Status
+from quality_gate.report.check import AGE, ROW_COUNT
 from quality_gate.text import shorten
 
 Rules = dict[str, Any]  # from `rules_of`
@@ -63,19 +65,20 @@ def rule_name(check: Check) -> str:
 
 def rules_of(report: dict[str, Any]) -> Rules:
     """From a JSON report: all that its verdict was judged by, as JSON."""
-    # In an audit, the one check without a window is `max_age`, which is a setting.
-    checks = [Check.from_dict(c) for c in report["checks"] if c["window"] or not report["windows"]]
+    # An audit's checks of its data follow from `max_age` and `expect_rows`, which are settings.
+    checks = [Check.from_dict(c) for c in report["checks"] if c["metric"] not in (AGE, ROW_COUNT)]
+    rules = _one_for_each_limit(checks)
     waivers = {
         waiver["check"]: {"limit": waiver["limit"], "until": waiver["until"]}
         for waiver in report.get("waivers", [])
     }
-    floors = [check for check in checks if check.higher_is_better and not check.is_change]
-    waived_floors = waivers.keys() & {check.rule_id for check in floors}
+    floors = {name for name, check in rules.items() if _is_floor(check)}
+    floors |= waivers.keys() & {check.rule_id for check in checks if _is_floor(check)}
     comparisons = {check.status for check in checks if check.kind == "max_regression"}
     return {
-        "limits": {rule_name(check): check.limit for check in checks},
+        "limits": {name: check.limit for name, check in rules.items()},
         "waivers": waivers,
-        "floors": sorted({*map(rule_name, floors), *waived_floors}),
+        "floors": sorted(floors),
         "config": comparable(report["config"].get("effective")),
         "no_baseline": comparisons == {Status.SKIPPED},
     }
@@ -88,6 +91,22 @@ def changes_between(old: Rules, new: Rules, *, run: int, time: str, period: str)
         change(kind=kind, rule=rule, before=before, after=after, loosened=loosened)
         for kind, rule, before, after, loosened in _compare(old, new)
     ]
+
+
+def _one_for_each_limit(checks: list[Check]) -> dict[str, Check]:
+    """By the rule's name, which is numbered where entries of `slices` give it several limits."""
+    by_name: dict[str, dict[float, Check]] = defaultdict(dict)
+    for check in checks:
+        by_name[rule_name(check)][check.limit] = check
+    return {
+        name if number == 1 else f"{name} #{number}": check
+        for name, by_limit in by_name.items()
+        for number, check in enumerate(by_limit.values(), 1)
+    }
+
+
+def _is_floor(check: Check) -> bool:
+    return check.higher_is_better and not check.is_change
 
 
 def _compare(old: Rules, new: Rules) -> Iterator[tuple[str, str, Any, Any, bool]]:

@@ -10,7 +10,8 @@ Key = tuple[str, ...]
 
 _LIMITS = [kind.key for kind in KINDS.values()]
 _TABLES = ("predictions", "truth", "baseline")
-_USERS_OWN_KEYS = ("where", "aliases")
+# Below these, keys are the user's columns and classes, which may be named like settings.
+_USERS_OWN_KEYS = ("where", "aliases", "bins", "cutoff", "baseline_cutoff")
 _JUDGED = [kind.key for kind in KINDS.values() if kind.blocks]
 _JUDGES = ["lenient", "estimate", "strict"]
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
@@ -35,7 +36,7 @@ def comparable(config: dict[str, Any] | None) -> dict[str, Any] | None:
 
 def differences(before: Any, after: Any, key: Key = ()) -> Iterator[tuple[Key, Any, Any]]:
     """Each innermost key whose value differs, with both values."""
-    if isinstance(before, dict) and isinstance(after, dict) and key[-1:] != ("judge",):
+    if isinstance(before, dict) and isinstance(after, dict) and _within_entry(key) != ("judge",):
         for name in before | after:
             yield from differences(before.get(name), after.get(name), (*key, name))
     elif before != after:
@@ -44,16 +45,18 @@ def differences(before: Any, after: Any, key: Key = ()) -> Iterator[tuple[Key, A
 
 def sets_limits(key: Key) -> bool:
     """Is this a rule, or a whole entry of `slices`?"""
-    if key[0] == "slices":
-        return len(key) == 2 or key[2] in _LIMITS
-    return key[0] in _LIMITS
+    own = _within_entry(key)
+    return not own or own[0] in _LIMITS
 
 
 def loosens(key: Key, before: Any, after: Any) -> bool:
     """Does the change make the gate easier to pass, whatever the data?"""
-    if key[0] in _USERS_OWN_KEYS:
+    key = _within_entry(key)
+    if key[0] in _USERS_OWN_KEYS or (key[0] == "columns" and len(key) > 2):
         return False
     match key[-1]:
+        case "read":  # a table's own section came or went
+            return any(loosens(*each) for each in differences(before or {}, after or {}))
         case "min_rows" | "min" | "confidence" | "last" | "max_weight":
             return _amount(after, unset=0) < _amount(before, unset=0)
         case "max_unlabelled" | "skip_below" | "skip_footer" | "delay":
@@ -70,6 +73,11 @@ def loosens(key: Key, before: Any, after: Any) -> bool:
             old, new = _by_kind(before), _by_kind(after)
             return any(_JUDGES.index(new[kind]) < _JUDGES.index(old[kind]) for kind in _JUDGED)
     return False
+
+
+def _within_entry(key: Key) -> Key:
+    """Without the steps that lead to an entry of `slices`."""
+    return key[2:] if key[:1] == ("slices",) else key
 
 
 def _by_kind(judge: Any) -> dict[str, str]:

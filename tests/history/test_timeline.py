@@ -233,3 +233,37 @@ def test_ten_thousand_runs_are_read_quickly():
     json.dumps(line.to_dict())
     assert time.process_time() - before < 0.5
     assert (line.failing[0]["since"], line.failing[0]["periods"]) == (times[0][:19], 10_000)
+
+
+@pytest.mark.parametrize("column", ["confidence", "delay", "max"])
+def test_bins_of_a_column_that_is_named_like_a_setting(column):
+    table = f"{column},y_true,y_pred\n1,a,a\n9,b,b\n"
+    config = "thresholds: {{accuracy: 0}}\nslices: [{{by: {0}, bins: {{{0}: [{1}]}}}}]"
+    found = changes_after(config.format(column, 4), config.format(column, 5), table=table)
+    assert found == [(f"slices.{column}.bins.{column}", [4], [5], False)]
+
+
+def test_a_slice_by_a_column_that_is_named_judge():
+    config = "thresholds: {{accuracy: 0}}\nslices: [{{by: judge, skip_below: {}}}]"
+    found = changes_after(config.format(1), config.format(2), table=DAYS.replace("region", "judge"))
+    assert found == [("slices.judge.skip_below", 1, 2, True)]
+
+
+def test_too_many_rows_in_a_window_change_no_limit():
+    config = DAILY.replace("day}", "day, expect_rows: {min: 1, max: 5}}")
+    for table in (DAYS, DAYS + "2026-05-01,north,a,a *9\n"):
+        record("h.db", [gate(config, table, as_of="2026-05-02")])
+    assert (timeline().verdict, timeline().changes) == ("inconclusive", [])
+
+
+def test_each_of_two_entries_for_one_column_has_its_own_limit():
+    entry = "{{by: region, thresholds: {{accuracy: {}}}}}"
+    configs = [f"slices: [{entry.format(floor)}, {entry.format(0.1)}]" for floor in (0.5, 0.4)]
+    assert changes_after(*configs, table=DAYS) == [("accuracy by region", 0.5, 0.4, True)]
+
+
+def test_a_footer_that_one_table_begins_to_skip():
+    config = "thresholds: {accuracy: 0}\ninvalid_predictions: wrong\nread: {skip_footer: 0}\n"
+    skipping = config + "predictions: {read: {skip_footer: 1}}"
+    ((rule, _, _, loosened),) = changes_after(config, skipping, table=DRAFT + "Total,\n")
+    assert (rule, loosened) == ("predictions.read", True)
