@@ -12,6 +12,11 @@ from quality_gate.errors import refusal
 MIN_ADDRESS_SPACE = 800_000  # kB, as `ulimit -v` counts; the libraries alone map about 600,000
 ADDRESS_SPACE_PER_THREAD = 1_000_000
 _M_ARENA_MAX = -8  # of glibc's mallopt
+# These halve the memory of a scan and of a join, at no cost in time. No result depends on them.
+_LEAN_POLARS = {
+    "POLARS_CSV_CHUNK_SIZE": str(2**21),
+    "POLARS_JOIN_MEMORY_GRANT_FRACTION": "0.005",  # past it, a join goes partition by partition
+}
 
 
 def prepare() -> None:
@@ -27,9 +32,11 @@ def prepare() -> None:
 
 
 def load_polars() -> None:
-    """Import Polars so that it fits the address space, and leaves Ctrl-C working."""
+    """Import Polars so that it spares memory, and leaves Ctrl-C working."""
     if sys.platform == "linux":
         _fit_address_space()
+    for name, value in _LEAN_POLARS.items():
+        os.environ.setdefault(name, value)
     import polars  # noqa: F401
 
     if sys.platform != "win32":

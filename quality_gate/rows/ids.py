@@ -3,19 +3,22 @@
 from dataclasses import dataclass, replace
 
 import narwhals as nw
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from quality_gate.config.tables import Duplicates, Latest
 from quality_gate.errors import Fault, GateError
 from quality_gate.roles import ID
 from quality_gate.rows.shape import RAW_ID, Side, as_number, place_aliases
-from quality_gate.tables.engines.queries import collect, is_local
+from quality_gate.tables.engines.queries import collect, is_local, sample
 from quality_gate.tables.engines.times import INSTANT, WALL, needs_polars, with_time
 from quality_gate.tables.engines.values import flag, with_numbers
 from quality_gate.tables.table import Frame, lazy
 
 ORDER = "order"  # the column that `duplicates: {latest: ...}` names
 HASH = "id_hash"
+_WHOLE = "^(?:0|[1-9][0-9]{0,17})$"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +35,42 @@ class _IdCounts:
     rows: int
     missing: int
     may_repeat: nw.Expr | None  # true of every row whose id is repeated, and perhaps of others
+
+
+@dataclass(frozen=True, kw_only=True)
+class WholeIds:
+    """A table's ids, all written as whole numbers are: without a sign, spaces or leading zeros."""
+
+    rows: int
+    highest: int
+    are_unique: bool
+
+
+def may_have_whole_ids(side: Side) -> bool:
+    """By the first rows."""
+    if not is_local(side.frame):
+        return False
+    first = sample(side.frame.to_native(), 100, _whole_id(side)).to_series()
+    return bool((first >= 0).all())
+
+
+def whole_ids(side: Side) -> WholeIds | None:
+    """None if any id is otherwise, or missing."""
+    numbers = _sorted(collect(side.frame.to_native().select(_whole_id(side)))[0].to_series())
+    if not len(numbers) or numbers[0] < 0:
+        return None
+    are_unique = not (numbers[1:] == numbers[:-1]).any()
+    return WholeIds(rows=len(numbers), highest=int(numbers[-1]), are_unique=are_unique)
+
+
+def _whole_id(side: Side) -> pl.Expr:
+    """Negative for any other id."""
+    raw, dtype = pl.col(RAW_ID), side.frame.collect_schema()[RAW_ID]
+    if dtype == nw.String:
+        raw = pl.when(raw.str.contains(_WHOLE)).then(raw)
+    elif not dtype.is_integer():
+        return pl.lit(-1)
+    return raw.cast(pl.Int64, strict=False).fill_null(-1)
 
 
 def with_unique_ids(side: Side, name: str, duplicates: Duplicates) -> tuple[Side, list[BadIds]]:
@@ -144,14 +183,19 @@ def _count_ids(frame: Frame) -> _IdCounts:
         return _IdCounts(rows=rows, missing=missing, may_repeat=may_repeat)
     # Sorting hashes takes a quarter of the time and memory of counting distinct text.
     hashes = collect(frame.select(HASH))[0].to_series()
-    ordered = hashes.drop_nulls().to_numpy(writable=True)
-    ordered.sort()
+    ordered = _sorted(hashes.drop_nulls())
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     may_repeat = None
     if len(repeated):
         may_repeat = nw.col(HASH).is_in(nw.from_native(pl.Series(repeated), series_only=True))
         may_repeat = may_repeat.fill_null(False)
     return _IdCounts(rows=len(hashes), missing=len(hashes) - len(ordered), may_repeat=may_repeat)
+
+
+def _sorted(numbers: pl.Series) -> NDArray[np.int64]:
+    ordered = numbers.to_numpy(writable=True)
+    ordered.sort()
+    return ordered
 
 
 def _held_here(frame: Frame) -> Frame:

@@ -8,9 +8,10 @@ import polars.selectors as cs
 
 from quality_gate.errors import refusal
 from quality_gate.roles import ID, LABEL_COLUMNS
+from quality_gate.rows.ids import may_have_whole_ids, whole_ids
 from quality_gate.rows.shape import RAW_ID, Side
 from quality_gate.rows.where import Filter
-from quality_gate.tables.engines.queries import collect, is_local, sample
+from quality_gate.tables.engines.queries import collect, is_local
 from quality_gate.tables.engines.values import flag
 from quality_gate.tables.table import Frame, Table, lazy
 from quality_gate.text import counted
@@ -45,8 +46,16 @@ def by_position(sides: Sides) -> Sides:
 
 
 def with_ids_of_one_type(sides: Sides) -> Sides:
-    if len(sides) > 1 and all(map(_has_whole_ids, sides.values())):
-        return _with_ids(sides, nw.col(RAW_ID).cast(nw.Int64))  # these join three times as fast
+    """Whole numbers where all ids are such, since they join three times as fast as text."""
+    if all(map(may_have_whole_ids, sides.values())):
+        found = {role: whole for role, side in sides.items() if (whole := whole_ids(side))}
+        if len(found) == len(sides):
+            is_small = max(whole.highest for whole in found.values()) < 2**32
+            sides = _with_ids(sides, nw.col(RAW_ID).cast(nw.UInt32 if is_small else nw.Int64))
+            return {
+                role: replace(side, rows=found[role].rows, has_sound_ids=found[role].are_unique)
+                for role, side in sides.items()
+            }
     types = {side.frame.collect_schema()[ID] for side in sides.values()}
     if len(types) == 1:
         return sides
@@ -75,7 +84,8 @@ def filtered(sides: Sides, filters: dict[str, Filter], key: str) -> tuple[Sides,
         own = filters[role]
         frame = frames[role].select(c for c in side.frame.collect_schema() if c not in own.columns)
         held = side.held if own.rows is None else own.rows
-        kept[role] = replace(side, frame=frame, held=held, filtered=own.removed)
+        rows = None if own.matches or role in excused else side.rows
+        kept[role] = replace(side, frame=frame, held=held, rows=rows, filtered=own.removed)
     return kept, excused
 
 
@@ -136,20 +146,6 @@ def length(table: Table, frame: Frame) -> int:
     if counts.held is not None:
         return counts.held - counts.blank - counts.skipped
     return int(collect(frame.select(nw.len()))[0].item())
-
-
-def _has_whole_ids(side: Side) -> bool:
-    """Is every id written as a whole number is, without a sign, spaces or leading zeros?"""
-    if not is_local(side.frame):
-        return False
-    frame, raw = side.frame.to_native(), pl.col(RAW_ID)
-    dtype = frame.collect_schema()[RAW_ID]
-    if dtype != pl.String:
-        return bool(dtype.is_signed_integer() and dtype != pl.Int128)
-    whole = raw.str.contains("^(?:0|[1-9][0-9]{0,17})$").all()
-    if not sample(frame, 100, raw).select(whole).item():
-        return False
-    return bool(collect(frame.select(whole))[0].item())
 
 
 def _with_ids(sides: Sides, ids: nw.Expr) -> Sides:

@@ -55,6 +55,7 @@ class Side:
     filtered: int = 0
     superseded: int = 0
     rows: int | None = None  # those left, where they have been counted
+    has_sound_ids: bool = False  # all are known to be there, and unique
 
     def examples(self, rows: Frame, alias: str, *, values: bool = True) -> str:
         """The first of these rows' values in a column and, for files and frames, their places."""

@@ -37,7 +37,7 @@ def join_tables(
     sides, excused = pairing.filtered(sides, filters, key or pairing.POSITION)
     bad_ids: dict[str, list[BadIds]] = {}
     for role, side in sides.items():
-        if name := id_column(gate, role, side.table):
+        if (name := id_column(gate, role, side.table)) and not side.has_sound_ids:
             side, bad_ids[role] = with_unique_ids(side, name, _duplicates(plan, role, tables))
         sides[role] = _counted(
             side, is_joined=key is not None and len(sides) > 1, is_excused=role in excused

@@ -79,9 +79,10 @@ def in_period(frame: Frame, raw: str, period: Period, pattern: str | None) -> nw
 
 def parse_times(frame: pl.LazyFrame, raw: str, pattern: str | None) -> pl.LazyFrame:
     """Adds INSTANT, WALL or both from text: ISO 8601, or as `read.time_format` says."""
-    text = as_text(raw, frame.collect_schema()[raw]).str.strip_chars()
+    written = as_text(raw, frame.collect_schema()[raw])
     if not pattern:
-        return _iso_like_the_first(frame, text)
+        return _plausible(_iso_like_the_first(frame, written), INSTANT, WALL)
+    text = written.str.strip_chars()
     if pattern in EPOCHS:
         micros = text.cast(pl.Float64, strict=False) * EPOCHS[pattern]
         return frame.with_columns(pl.when(micros >= 0).then(micros).alias(INSTANT))
@@ -97,7 +98,14 @@ def parse_times(frame: pl.LazyFrame, raw: str, pattern: str | None) -> pl.LazyFr
         alias = WALL if offset is None else INSTANT
     with refusing("", f"`read.time_format: {pattern}` cannot be used"):
         pl.select(_micros(pl.lit("?"), chrono))
-    return frame.with_columns((_micros(text, chrono) - (offset or 0)).alias(alias))
+    frame = frame.with_columns((_micros(text, chrono) - (offset or 0)).alias(alias))
+    return _plausible(frame, alias)
+
+
+def _plausible(frame: pl.LazyFrame, *aliases: str) -> pl.LazyFrame:
+    """A step of its own, or Polars would parse the text once to test it and once to keep it."""
+    times = map(pl.col, aliases)
+    return frame.with_columns(pl.when(t.is_between(_EARLIEST, _LATEST)).then(t) for t in times)
 
 
 def _literal_offset(pattern: str) -> int | None:
@@ -154,7 +162,7 @@ def _iso(frame: pl.LazyFrame, source: pl.Expr) -> pl.LazyFrame:
     named = pl.when(zone != "").then(zone).str.replace("^ ?UTC$", "Z")
     offset = _micros("1970-01-01T00:00" + named, "%Y-%m-%dT%H:%M%#z")
     return (
-        frame.with_columns(text=source)
+        frame.with_columns(text=source.str.strip_chars())
         .with_columns(text=pl.coalesce(short.str.head(16) + ":00" + short.str.slice(16), text))
         .with_columns(rest=text.str.slice(19))
         .with_columns(zone=rest.str.strip_chars_start(".0123456789"))
@@ -167,8 +175,7 @@ def _iso(frame: pl.LazyFrame, source: pl.Expr) -> pl.LazyFrame:
 def _micros(text: pl.Expr, pattern: str) -> pl.Expr:
     repeats = "%S" not in pattern  # days and offsets do; remembering other times is a loss
     times = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=repeats)
-    micros = times.dt.epoch("us")
-    return pl.when(micros.is_between(_EARLIEST, _LATEST)).then(micros)
+    return times.dt.epoch("us")
 
 
 def _typed(frame: Frame, raw: str, alias: str) -> Frame:
