@@ -19,6 +19,7 @@ WEIGHT_SUM, WEIGHT_SQUARES, WEIGHED_ROWS = "weight_sum", "weight_squares", "weig
 SUM, KEY = "sum_", "key_"  # what a metric family's own columns start with
 LOWEST, HIGHEST, KNOWN = "lowest_", "highest_", "known_"  # of a row rule, by its number
 _BASE = UNREADABLE + 2  # the last digit stands for null
+_BUNDLE = 3  # classes to a code; with more, a code might not fit 32 bits
 _UNION_SIZE = 40  # SQL compilers recurse into a union
 
 Columns = dict[str, nw.Expr]
@@ -79,22 +80,30 @@ def question_queries(plan: Plan, rows: Rows, scope: Scope) -> list[Frame]:
 def _stacked(frame: Frame, keys: Columns, sums: Columns, by_class: list[Columns]) -> Frame:
     """One query, since planning one for each class takes quadratic time.
 
-    A class and its answers are packed into one number, with a digit for each answer.
+    The answers for a few classes are counted together as one code, with a digit for each answer
+    and the number of that bundle in front. They are taken apart in the much smaller tally.
     """
-    packed = {}
-    for number, own in enumerate(by_class):
-        code = nw.lit(number, nw.Int32)
-        for each in own.values():
-            code = code * _BASE + each.fill_null(_BASE - 1)
-        packed[f"code_{number}"] = code
-    wide = frame.select(**keys, **sums, **packed)
-    long = wide.unpivot(list(packed), index=[*keys, *sums], value_name="code")
-    cells = _grouped(long, _named(*keys, "code"), _named(*sums))
-    code, unpacked = nw.col("code"), {}
-    for role in reversed(by_class[0]):
-        unpacked[role] = nw.when(code % _BASE < _BASE - 1).then(code % _BASE).cast(nw.Int8)
-        code //= _BASE
-    return cells.with_columns(code.alias(roles.CLASS), **unpacked).drop("code")
+    answering = list(by_class[0])
+    span = _BASE ** len(answering)  # of one class's digits
+    codes = {}
+    for first in range(0, len(by_class), _BUNDLE):
+        bundle = by_class[first : first + _BUNDLE]
+        digits = [own[role].fill_null(_BASE - 1) for own in bundle for role in answering]
+        terms = (digit.cast(nw.Int32) * _BASE**n for n, digit in enumerate(digits))
+        codes[f"code_{first}"] = sum(terms, nw.lit(first // _BUNDLE * span**_BUNDLE, nw.Int32))
+    wide = frame.select(**keys, **sums, **codes)
+    long = wide.unpivot(list(codes), index=[*keys, *sums], value_name="code")
+    bundles = _grouped(long, _named(*keys, "code"), _named(*sums))
+
+    places = pl.LazyFrame({"place": range(_BUNDLE), "unit": [span**n for n in range(_BUNDLE)]})
+    code, unit = nw.col("code"), nw.col("unit")
+    unpacked = {roles.CLASS: (code // span**_BUNDLE * _BUNDLE + nw.col("place")).cast(nw.Int32)}
+    for n, role in enumerate(answering):
+        digit = code // unit // _BASE**n % _BASE
+        unpacked[role] = nw.when(digit < _BASE - 1).then(digit).cast(nw.Int8)
+    cells = bundles.join(lazy(places), how="cross").with_columns(**unpacked)
+    cells = cells.filter(nw.col(roles.CLASS) < len(by_class))  # the last bundle may be short
+    return cells.group_by(*keys, *unpacked).agg(nw.col(ROWS, *sums).sum())
 
 
 def _named(*names: str) -> Columns:
