@@ -34,6 +34,23 @@ def test_unequal_lengths_and_undefined_orders():
     assert gate(PAIRED, ["d/1.csv", "d/2.csv"]).checks[0].hits == 1
 
 
+def test_a_lazy_frame_is_counted_before_it_is_paired():
+    """Its reader does not know its length, and the empty lines of its partner are no rows."""
+    write("t.csv", "s,y_true\nx,a\n\nx,b\ny,b\n")
+    said = pl.LazyFrame({"y_pred": ["a", "b", "a", "b"]})
+    report = gate(PAIRED + "where: {s: x}", said.head(3))
+    assert (report.rows_read, report.rows, report.checks[0].value) == (3, 2, 1)
+    assert_says(refusal(PAIRED, said), "has 4 rows", "t.csv has 3")
+    assert_says(refusal(PAIRED, said.filter(y_pred="a")), "has 2 rows", "t.csv has 3")
+    assert_says(refusal(PAIRED, said.clear()), "has 0 rows", "t.csv has 3")
+
+
+def test_a_footer_is_not_paired():
+    write("t.csv", "s,y_true\nx,a\nx,b\nTotal,2\n")
+    config = ALL + "pair: position\ntruth: {path: t.csv, read: {skip_footer: 1}}"
+    assert gate(config, pl.LazyFrame({"y_pred": ["a", "b"]})).checks[0].hits == 2
+
+
 def test_ids_must_agree_where_both_tables_have_them():
     write("t.csv", "id,y_true\n1,a\n2,b\n")
     config = PAIRED + "columns: {id: id}"
