@@ -23,6 +23,8 @@ _MISSING_WORD = re.compile(
     r"|#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я/_.0]+[!?]|#{4,}|-?1\.#(IND|QNAN)"
 )
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")  # of a terminal
+# No-break and zero-width spaces, which text from a web page brings along.
+_PASTED = str.maketrans("\xa0\u202f", "  ", "\u200b\ufeff")
 _MIDNIGHT = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]00:00:00(\.0+)?")
 
 
@@ -64,7 +66,7 @@ class LabelReader:
 
 def slice_value(raw: str | None, *, decimal_comma: bool) -> str:
     """The one spelling of a slice or `where` value. Only an empty cell is missing."""
-    text = (raw or "").strip()
+    text = (raw or "").translate(_PASTED).strip()
     if decimal_comma and re.fullmatch(r"-?[0-9]+,[0-9]+", text):
         text = text.replace(",", ".")
     if day := _MIDNIGHT.fullmatch(text):

@@ -26,6 +26,14 @@ def test_ranges_and_exclusions(condition, rows):
     assert (report.rows, report.rows_filtered, report.rows_read) == (rows, 6 - rows, 6)
 
 
+@pytest.mark.parametrize("pasted", ["new\xa0york", "new\u202fyork\u200b", "\ufeffnew york"])
+def test_a_pasted_value_does_not_take_its_misses_out_of_where_or_a_slice(pasted):
+    table = f"city,y_true,y_pred\nnew york,a,a *3\n{pasted},a,b\n"
+    assert gate(ALL + "where: {city: new york}", table).checks[0].value == 0.75
+    checks = gate(ALL + "slices: [{by: city, skip_below: 2}]", table).checks
+    assert [(each.slice, each.value) for each in checks[1:]] == [({"city": "new york"}, 0.75)]
+
+
 def test_text_that_may_lie_in_a_range_is_refused():
     table = AGES + "65+,a,b\n"
     assert_says(refusal(ALL + "where: {age: {min: 18}}", table), "age is no number", "'65+'")
