@@ -373,3 +373,42 @@ def test_a_stray_label_in_a_list_is_a_miss():
 def test_a_table_sorted_by_class_with_a_rare_one():
     write("p.csv", "label,p_a,p_b,p_c\na,.8,.1,.1 *9000\nb,.1,.8,.1 *9000\nc,.1,.1,.8\n")
     assert_understood(1, "classes: [a, b, c]")
+
+
+@pytest.mark.parametrize(
+    ("table", "named"),
+    [
+        (columns("a_*", THREE.names, THREE.p), "a_*"),
+        (columns("*", THREE.names, THREE.p) | {"age": IDS / 7}, "'*'"),
+        (columns("*", "xyz", THREE.p), "{bad: x, good: y, very good: z}"),
+        ({"v": [str(row) for row in THREE.logits.tolist()]}, "v"),
+    ],
+    ids=range(4),
+)
+def test_scores_that_the_user_names(table, named):
+    csv("p.csv", {"label": THREE.truth} | table)
+    assert_understood(THREE.value, "roc_auc", changes=[f"columns.score={named}"])
+
+
+def test_a_ranking_that_the_user_names():
+    csv("p.csv", {"gold": SEVEN.truth} | columns("*", "xyz", BEST))
+    assert_understood(SEVEN.value, "top_3_accuracy", changes=["columns.ranking=[x, y, z]"])
+
+
+def test_labels_in_columns_that_the_user_maps():
+    csv("p.csv", columns("*", "abc", HAS) | columns("*", "xyz", FLAGGED))
+    changes = ["task=multilabel", "columns.truth={rude: a, very_rude: b, threat: c}"]
+    changes.append("columns.prediction={rude: x, very_rude: y, threat: z}")
+    assert_understood(MULTILABEL, changes=changes)
+
+
+def test_a_score_with_gaps_is_done_without():
+    gaps = np.where(IDS % 9, TWO.p[:, 1], np.nan)
+    csv("p.csv", {"label": TWO.y, "pred": TWO.said, "score": gaps})
+    assert_understood(TWO.value, "score is not used as the score")
+
+
+def test_a_first_label_that_comes_again_only_late_is_no_header():
+    write("t.txt", "rare\na *500\nb *500\nrare\n")
+    write("p.txt", "rare\na *500\nb *500\nrare\n")
+    assert assert_understood(1, "header: false").rows == 1002
