@@ -16,7 +16,7 @@ Progress = Callable[[str], object]  # takes what is being done
 def advise(counts: ValidCounts, report: Report, *, explore: bool, progress: Progress) -> Report:
     """The tables are still open. Whatever goes wrong here becomes a note."""
     steps: dict[str, Callable[[ValidCounts, Report], Report]] = {}
-    if not report and counts.tables[0].plan.gate.needs_truth:
+    if not report and counts.gate.needs_truth:
         from quality_gate.advice.cutoffs import with_cutoffs
         from quality_gate.advice.mixups import with_mixups
 

@@ -31,7 +31,7 @@ _ID_NAME = re.compile(r"(.*[_. ])?(id|idx|index)|unnamed: 0|__index_level_0__|")
 
 def find_columns(counts: ValidCounts) -> Iterator[SliceColumn]:
     """Those without a role, in the predictions and the truth."""
-    plan, rows = counts.tables[0].plan, counts.tables[0].rows
+    plan, rows = counts.plan, counts.rows
     tables = {role: side.table for role, side in rows.sides.items()}
     fields = [field for role, field in rows.fields.items() if role not in plan.slice_columns]
     for role, table in tables.items():
@@ -57,10 +57,8 @@ def _sample(table: Table, names: list[str], rows: int) -> list[pl.Series]:
     if is_local(frame):  # the first rows of a sorted table would misplace the quantiles
         step = max(rows // _SAMPLED_ROWS, 1)
         frame = lazy(frame.to_native().filter(pl.col(ROW).hash() % step == 0))
-    schema, kinds = (
-        frame.collect_schema(),
-        (nw.String, nw.Boolean, nw.Categorical, nw.Enum, nw.Date),
-    )
+    schema = frame.collect_schema()
+    kinds = (nw.String, nw.Boolean, nw.Categorical, nw.Enum, nw.Date)
     aliases = [alias for alias in by_alias if schema[alias].is_numeric() or schema[alias] in kinds]
     if not aliases:
         return []

@@ -28,7 +28,7 @@ Range = tuple[float, float]  # any cutoff above the first and up to the second
 
 def with_cutoffs(counts: ValidCounts, report: Report) -> Report:
     """For the latest windows in which a check failed that another cutoff might mend."""
-    gate = counts.tables[0].plan.gate
+    gate = counts.gate
     output = gate.outputs[roles.CANDIDATE]
     if output.prediction or output.ranking or output.cutoff is None or not gate.has_lone_score:
         return report
@@ -85,7 +85,7 @@ def _floors(gate: Gate, report: Report, checks: list[Check]) -> list[Floor]:
 
 def _settable(counts: ValidCounts, ranges: list[Range]) -> list[Range]:
     """As a config may have them, the widest first. A cutoff is rounded as the scores were."""
-    rows, meaning = counts.tables[0].rows, counts.tables[0].plan.gate.settings.scores
+    rows, meaning = counts.rows, counts.gate.settings.scores
     schema = rows.frame.collect_schema()
     types = str([schema[alias] for alias in rows.fields[scores_field(roles.CANDIDATE)].aliases])
     narrow = np.float16 if "Float16" in types else np.float32 if "Float32" in types else None
@@ -107,7 +107,7 @@ def _say(sweep: Sweep, ranges: list[Range], checks: list[Check]) -> str:
     if not ranges:
         return f"No cutoff would meet {rules} {where}."
     span = _rounded_inwards(*ranges[0])
-    if sweep.counts.tables[0].plan.gate.settings.scores is None and not sweep.are_probabilities:
+    if sweep.counts.gate.settings.scores is None and not sweep.are_probabilities:
         span += ", with `scores: raw`,"
     others = ", as would narrower ranges in the JSON report" if len(ranges) > 1 else ""
     text = f"A cutoff {span} would meet {rules} {where}{others}."
@@ -134,9 +134,8 @@ def _rounded_inwards(low: float, high: float) -> str:
         if up_to - above >= 0.9 * (high - low):
             break
     ends = {"above": _finite(above), "up to": _finite(up_to)}
-    return (
-        " and ".join(f"{w} {end}" for w, end in ends.items() if end is not None) or "of any value"
-    )
+    words = [f"{word} {end}" for word, end in ends.items() if end is not None]
+    return " and ".join(words) or "of any value"
 
 
 def _finite(end: float) -> float | None:

@@ -90,7 +90,7 @@ def read_outcomes(counts: ValidCounts, columns: list[SliceColumn]) -> Outcomes:
 
 def _lines(counts: ValidCounts, rows: Rows, columns: dict[str, SliceColumn]) -> pl.DataFrame:
     """The raw values, `true`, `said` and `rows`. A remote engine sends alike rows as one."""
-    settings, labels = counts.tables[0].plan.gate.settings, counts.labels
+    settings, labels = counts.gate.settings, counts.labels
     frame, schema = rows.frame, rows.frame.collect_schema()
     keys = {f"{r.alias}_bad": r.value.is_null() for r in rows.rules if r.alias in columns}
     for role, column in columns.items():

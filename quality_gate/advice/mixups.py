@@ -18,6 +18,7 @@ from quality_gate.rows.shape import place_aliases, scores_field
 from quality_gate.tables.engines.queries import collect, is_local
 from quality_gate.text import counted, listed, quoted
 from quality_gate.validation import ValidCounts
+from quality_gate.verdict.overview import judged_cells, label_pairs
 
 SAMPLED_ROWS, SAMPLED_VALUES = 20_000, 1_000_000
 MAX_PASTED = 50  # classes in a note
@@ -25,7 +26,7 @@ MAX_PASTED = 50  # classes in a note
 
 def with_mixups(counts: ValidCounts, report: Report) -> Report:
     """One note at most: the first explanation that fits."""
-    gate = counts.tables[0].plan.gate
+    gate = counts.gate
     finders = [_inverted_score(counts, report)]
     if gate.predicts(CANDIDATE):
         finders.insert(0, _of_label_sets(counts) if gate.is_multilabel else _of_labels(counts))
@@ -34,14 +35,9 @@ def with_mixups(counts: ValidCounts, report: Report) -> Report:
 
 
 def _of_labels(counts: ValidCounts) -> Iterator[str]:
-    view, plan, names = counts.views[0], counts.tables[0].plan, counts.labels.names
-    cells = view.meter.cells.answered([CANDIDATE])
-    is_judged = np.array([window in plan.judged for window, _ in view.groups])
-    cells = cells.take(is_judged[cells.group] & (cells.sums[ROWS] > 0))
-    keys, index = np.unique(
-        cells.truth * len(names) + cells.predicted[CANDIDATE], return_inverse=True
-    )
-    (truth, said), rows = np.divmod(keys, len(names)), sum_by(index, cells.sums[ROWS], len(keys))
+    names, (cells, _) = counts.labels.names, judged_cells(counts, [CANDIDATE])
+    truth, said, sums = label_pairs(counts, cells)
+    rows = sums[ROWS]
     size = sum_by(truth, rows, len(names))
     recall = sum_by(truth, rows * (truth == said), len(names)) / np.maximum(size, 1)
     is_label = said < len(names) - 1
@@ -59,7 +55,7 @@ def _never_predicted(
     counts: ValidCounts, is_predicted: Flags, recall: Floats, size: Floats
 ) -> Iterator[str]:
     """A label or two that the config does not name, where the model is good at all the others."""
-    rows, labels = counts.tables[0].rows, counts.labels
+    rows, labels = counts.rows, counts.labels
     unseen = [labels.names[n] for n in np.flatnonzero((size > 0) & ~is_predicted)]
     rest, total = recall[(size > 0) & is_predicted], size[~is_predicted].sum()
     if len(unseen) > 2 or total < 5 or labels.named.intersection(unseen) or TRUTH in rows.choices:
@@ -115,10 +111,10 @@ def _mapping(truth: Ints, said: Ints, fit: Floats, own: Floats, rows: Floats) ->
 
 
 def _another_order(counts: ValidCounts, codes: dict[int, int]) -> str:
-    table, names = counts.tables[0], counts.labels.names
+    rows, names = counts.rows, counts.labels.names
     meant = {names[said]: names[truth] for said, truth in codes.items()}
-    rows, output = table.rows, table.plan.gate.outputs[CANDIDATE]
-    if table.plan.gate.has_lone_score and not output.prediction:
+    output = counts.gate.outputs[CANDIDATE]
+    if counts.gate.has_lone_score and not output.prediction:
         return _wrong_positive(counts, "The predictions would fit the other way round")
     field = rows.fields.get(CANDIDATE) or rows.fields[scores_field(CANDIDATE)]
     columns = rows.classes or rows.choices.get(CANDIDATE, [])
@@ -144,7 +140,7 @@ def _inverted_score(counts: ValidCounts, report: Report) -> Iterator[str]:
         # A guesser's ROC AUC has a variance of about 1 / (6 * rows) at most.
         if check.value is not None and check.value + 3 / sqrt(6 * check.rows + 1) < 0.4:
             evidence = f"The {check.rule} is far under the 0.5 of a guess"
-            if counts.tables[0].plan.gate.has_lone_score:
+            if counts.gate.has_lone_score:
                 yield _wrong_positive(counts, evidence)
             else:
                 yield f"{evidence}: the scores may be inverted, or in another order."
@@ -157,21 +153,18 @@ def _wrong_positive(counts: ValidCounts, evidence: str) -> str:
 
 def _first_rows(counts: ValidCounts, columns: list[nw.Expr]) -> Floats:
     """In the order of their file, where they have one."""
-    frame, named = counts.tables[0].rows.frame, {f"c{n}": c for n, c in enumerate(columns)}
+    frame, named = counts.rows.frame, {f"c{n}": c for n, c in enumerate(columns)}
     place = place_aliases("predictions") if is_local(frame) else ()
     most = min(SAMPLED_ROWS, 2 * SAMPLED_VALUES // len(columns))
     first = collect(frame.select(*place, **named).head(most))[0]
-    return (
-        (first.sort(place) if place else first)
-        .select(pl.col(*named).fill_null(BLANK).cast(float))
-        .to_numpy()
-    )
+    if place:
+        first = first.sort(place)
+    return first.select(pl.col(*named).fill_null(BLANK).cast(float)).to_numpy()
 
 
 def _is_ordered(counts: ValidCounts) -> bool:
     """Was it their place in a file that put a truth beside a prediction?"""
-    rows = counts.tables[0].rows
-    return is_local(rows.frame) and rows.join_key != ID
+    return is_local(counts.rows.frame) and counts.rows.join_key != ID
 
 
 def _shifted(truth: Floats, said: Floats) -> Iterator[str]:

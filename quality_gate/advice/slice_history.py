@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from quality_gate.plan import checks_per_group
-from quality_gate.report import Report, Status
+from quality_gate.report import Report
 from quality_gate.tally import count
 from quality_gate.validation import ValidCounts
 from quality_gate.validation.views import ViewMaker
@@ -15,9 +15,9 @@ MAX_CHECKS = 200_000  # of all the slices in those windows
 
 def with_slice_history(counts: ValidCounts, report: Report) -> Report:
     """Counts the rows again: a passing audit never slices its earlier windows."""
-    table, plan = counts.tables[0], counts.tables[0].plan
-    unmet = (c for c in report.worst_first() if c.status not in (Status.PASS, Status.SKIPPED))
-    wanted = set(list(dict.fromkeys(check.rule_id for check in unmet if check.slice))[:MAX_RULES])
+    table, plan = counts.tables[0], counts.plan
+    unmet = dict.fromkeys(check.rule_id for check in report.unmet() if check.slice)
+    wanted = set(list(unmet)[:MAX_RULES])
     if not (plan.windows and wanted):
         return report
     checks = sum(
@@ -31,10 +31,7 @@ def with_slice_history(counts: ValidCounts, report: Report) -> Report:
     windows = replace(plan.windows, judged=earlier, edges=plan.windows.edges[: earlier.stop + 1])
     past = replace(plan, windows=replace(windows, held_back=range(0)))
     recounted = replace(table, plan=past, tallies=count(past, table.rows))
-    maker = ViewMaker(
-        tables=[recounted, *counts.tables[1:]],
-        labels=counts.labels,
-        faulty_windows=counts.faulty_windows,
-    )
-    found = shown_checks(past, counts, maker.views()[1:], earlier)
+    tables = [recounted, *counts.tables[1:]]
+    maker = ViewMaker(tables=tables, labels=counts.labels, faulty_windows=counts.faulty_windows)
+    found = shown_checks(replace(counts, tables=tables), maker.views()[1:], earlier)
     return replace(report, earlier=[*report.earlier, *(c for c in found if c.rule_id in wanted)])

@@ -138,7 +138,7 @@ class Sweep:
     def _meter(self, scores: list[Scores], lowest: Floats, highest: Floats) -> Meter:
         """With a group for each corner of each span."""
         labels, like = self.counts.labels, self.counts.views[0].meter.cells
-        positive = labels.code[self.counts.tables[0].plan.gate.settings.positive or ""]
+        positive = labels.code[self.counts.gate.settings.positive or ""]
         sums = []
         for truth, own in enumerate(scores):
             ends = own.split(lowest), own.split(highest)
@@ -159,7 +159,7 @@ class Sweep:
         return Meter(cells=cells.take(cells.sums[0] > 0))
 
     def _holds(self, floor: Floor, meter: Meter) -> Flags:
-        gate, check = self.counts.tables[0].plan.gate, floor.check
+        gate, check = self.counts.gate, floor.check
         group = np.arange(meter.cells.groups)
         label = np.full(len(group), self.counts.labels.code[check.label] if check.label else -1)
         found = meter.measure(METRICS[check.metric], [roles.CANDIDATE], group, label)

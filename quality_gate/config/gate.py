@@ -81,6 +81,11 @@ class Gate:
         return self.settings.task == "multilabel"
 
     @property
+    def unit(self) -> str:
+        """What the `rows` of a check count."""
+        return "cluster" if self.settings.columns.cluster else "row"
+
+    @property
     def has_lone_score(self) -> bool:
         """Is a model's score that of `positive` alone, and not one for each class?"""
         return self.settings.positive is not None and not self.is_multilabel

@@ -80,7 +80,7 @@ def run(job: Job, *, with_misses: bool = False) -> tuple[Report, pl.DataFrame | 
             refuse_to_explore(gate)
         plan = plan_audit(gate, job.as_of) if job.is_audit else plan_check(gate)
         with _counted(job, plan, tables) as counts:
-            report = judge(counts.tables[0].plan, counts, _provenance(job, gate, tables, counts))
+            report = judge(counts, _provenance(job, gate, tables, counts))
             report = advise(counts, report, explore=job.explore, progress=job.progress)
             if with_misses:
                 from quality_gate.advice.misses import find_misses

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from quality_gate import roles
+from quality_gate.config.gate import Gate
 from quality_gate.errors import Fault, GateError, refusal
 from quality_gate.plan import Plan
 from quality_gate.rows import Rows
@@ -31,6 +32,18 @@ class ValidCounts:
     newest: datetime | None
     earlier_faults: list[Fault]  # outside the judged windows
     faulty_windows: frozenset[int]
+
+    @property
+    def plan(self) -> Plan:
+        return self.tables[0].plan
+
+    @property
+    def gate(self) -> Gate:
+        return self.plan.gate
+
+    @property
+    def rows(self) -> Rows:
+        return self.tables[0].rows
 
     def rows_in(self, window: int) -> WindowRows:
         return self.windows.get(window, WindowRows())

@@ -6,7 +6,8 @@ from datetime import UTC, timedelta
 from math import inf
 from typing import Any
 
-from quality_gate.plan import Plan, checks_per_group
+from quality_gate.config.gate import Gate
+from quality_gate.plan import checks_per_group
 from quality_gate.plan.windows import Windows
 from quality_gate.report import Check, Status
 from quality_gate.report.check import AGE, ROW_COUNT
@@ -18,11 +19,11 @@ from quality_gate.validation import ValidCounts
 MAX_EARLIER_CHECKS = 50_000
 
 
-def earlier_windows(plan: Plan, counts: ValidCounts) -> range:
+def earlier_windows(counts: ValidCounts) -> range:
     """Those that are shown: from the first with rows, as far as the limit on checks allows."""
-    end = plan.judged.start
+    end = counts.plan.judged.start
     start = next((window for window in range(end) if counts.rows_in(window).scored), end)
-    checks = checks_per_group(plan.gate.scopes[0], counts.labels.classes)
+    checks = checks_per_group(counts.gate.scopes[0], counts.labels.classes)
     return range(max(start, end - MAX_EARLIER_CHECKS // max(checks, 1)), end)
 
 
@@ -40,25 +41,26 @@ def window_entries(windows: Windows, counts: ValidCounts, first: int) -> list[di
     ]
 
 
-def reference_entry(plan: Plan, counts: ValidCounts) -> dict[str, Any] | None:
+def reference_entry(counts: ValidCounts) -> dict[str, Any] | None:
     if len(counts.tables) > 1:
         return {"name": counts.tables[1].name, "rows": counts.partner_ledgers["reference"]["rows"]}
-    if not (plan.windows and plan.windows.reference):
+    windows = counts.plan.windows
+    if not (windows and windows.reference):
         return None
-    start, end = plan.windows.reference
+    start, end = windows.reference
     cells = counts.tables[0].cells
     name = f"{start.date()} to {end.date() - timedelta(days=1)}"
     return {"name": name, "rows": int(cells.filter(**{IN_REFERENCE: 1})[ROWS].sum())}
 
 
-def data_checks(plan: Plan, windows: Windows, counts: ValidCounts) -> Iterator[Check]:
+def data_checks(windows: Windows, counts: ValidCounts) -> Iterator[Check]:
     """Missing data says nothing of the model, so these are inconclusive where they do not hold."""
     if span := windows.audit.expect_rows:
         for window in range(windows.judged.start, len(windows)):
             rows, name = counts.rows_in(window).total, windows.name(window)
             is_over = rows > (inf if span.max is None else span.max)
             yield _data_check(
-                plan,
+                counts.gate,
                 "expect_rows",
                 metric=ROW_COUNT,
                 window=name,
@@ -75,7 +77,7 @@ def data_checks(plan: Plan, windows: Windows, counts: ValidCounts) -> Iterator[C
             local = newest.astimezone(windows.as_of.tzinfo)
             detail = f"it is from {local.isoformat(' ', 'seconds')}"
         yield _data_check(
-            plan,
+            counts.gate,
             "max_age",
             metric=AGE,
             value=newest and (windows.as_of.astimezone(UTC) - newest.astimezone(UTC)) / day,
@@ -87,8 +89,8 @@ def data_checks(plan: Plan, windows: Windows, counts: ValidCounts) -> Iterator[C
         )
 
 
-def _data_check(plan: Plan, key: str, *, advice: str, **fields: Any) -> Check:
-    place = plan.gate.tree.place(("audit", key))
+def _data_check(gate: Gate, key: str, *, advice: str, **fields: Any) -> Check:
+    place = gate.tree.place(("audit", key))
     check = Check(
         id=rule_id("threshold", fields["metric"], None) + id_suffix({}, fields.get("window")),
         kind="threshold",

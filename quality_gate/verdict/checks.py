@@ -13,35 +13,32 @@ from quality_gate.report import Check, Status
 from quality_gate.report.ids import id_suffix, rule_id
 from quality_gate.validation import ValidCounts
 from quality_gate.verdict.explain import Explainer
-from quality_gate.verdict.judges import Reason
+from quality_gate.verdict.judges import Batch, Reason
 from quality_gate.verdict.measuring import Measured
 
 
-def to_checks(
-    plan: Plan, counts: ValidCounts, measured: Measured, reasons: Ints, explainer: Explainer
+def to_checks(counts: ValidCounts, batches: list[Batch]) -> Iterator[Check]:
+    """Of the rules of one view."""
+    if batches:
+        explainer = Explainer(counts, batches[0][0].view)
+        for measured, reasons in batches:
+            yield from _of_rule(counts, measured, reasons, explainer)
+
+
+def _of_rule(
+    counts: ValidCounts, measured: Measured, reasons: Ints, explainer: Explainer
 ) -> Iterator[Check]:
+    plan = counts.plan
     rule, view, estimates = measured.rule, measured.view, measured.estimates
     names = {code: counts.labels.names[code] if code >= 0 else None for code in measured.limits}
     stems = {code: rule_id(rule.kind.name, rule.metric.name, name) for code, name in names.items()}
     places = {key: plan.gate.tree.place((*rule.key, key)) for key in rule.limits}
     statuses = {reason: reason.status(blocks=rule.kind.blocks) for reason in Reason}
-    numbers = [
-        estimates.value,
-        *measured.bounds,
-        estimates.hits,
-        estimates.candidate,
-        estimates.baseline,
-    ]
-    entries = enumerate(
-        zip(
-            reasons.tolist(),
-            estimates.rows.tolist(),
-            measured.is_floor.tolist(),
-            _listed(_rows_needed(plan, measured, reasons), len(reasons)),
-            *(_listed(each, len(reasons)) for each in numbers),
-            strict=True,
-        )
-    )
+    figures = [estimates.hits, estimates.candidate, estimates.baseline]
+    numbers = [_rows_needed(plan, measured, reasons), estimates.value, *measured.bounds, *figures]
+    columns = [reasons.tolist(), estimates.rows.tolist(), measured.is_floor.tolist()]
+    columns += [_listed(each, len(reasons)) for each in numbers]
+    entries = enumerate(zip(*columns, strict=True))
     for window, group in measured.places:
         values = view.groups[group][1] if group is not None else ["*"] * len(view.scope.by)
         place, window_name = dict(zip(view.scope.by, values, strict=True)), plan.window_name(window)
@@ -80,11 +77,9 @@ def to_checks(
             )
 
 
-def never_judged(
-    plan: Plan, counts: ValidCounts, measured: Measured, reasons: Ints
-) -> Iterator[Check]:
+def never_judged(counts: ValidCounts, measured: Measured, reasons: Ints) -> Iterator[Check]:
     """A rule that was skipped in every slice of a window was not evaluated, so it cannot pass."""
-    rule, scope = measured.rule, measured.view.scope
+    plan, rule, scope = counts.plan, measured.rule, measured.view.scope
     if not scope.by or rule.kind.spans_slices or plan.gate.is_skipped(rule):
         return
     windows = np.array([window for window, _ in measured.places], int)

@@ -5,11 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from quality_gate.metrics import METRICS, Input
-from quality_gate.metrics.arrays import ROWS, Floats, Ints, first_of_each, sum_by
-from quality_gate.plan import Plan
+from quality_gate.metrics.arrays import ROWS, Floats, Ints, first_of_each, numbered, sum_by
 from quality_gate.roles import CANDIDATE
 from quality_gate.text import counted, listed, nearest, quoted, shorten
-from quality_gate.validation.classes import Labels
+from quality_gate.validation import ValidCounts
 from quality_gate.validation.views import View
 from quality_gate.verdict.judges import Reason
 from quality_gate.verdict.measuring import Measured
@@ -25,10 +24,10 @@ Confusions = dict[tuple[int, int], tuple[int, float, float]]
 class Explainer:
     """For the checks of one view."""
 
-    def __init__(self, plan: Plan, labels: Labels, view: View) -> None:
-        self.plan, self.labels, self.view = plan, labels, view
+    def __init__(self, counts: ValidCounts, view: View) -> None:
+        self.plan, self.labels, self.view = counts.plan, counts.labels, view
         self.cells = view.meter.cells.answered([CANDIDATE])
-        self.unit = "cluster" if plan.gate.settings.columns.cluster else "row"
+        self.unit = counts.gate.unit
         self._hints: dict[int, str] = {}
 
     def detail(
@@ -55,13 +54,10 @@ class Explainer:
             case Reason.UNDEFINED:
                 return self._undefined(measured, number, group, label)
             case Reason.FEW_ROWS:
-                lack = (
-                    ""
-                    if measured.estimates.rows[number]
-                    else self._undefined(measured, number, group, label)
-                )
                 asked = f"{rests_on}, and `min_rows` asks for {needed:,}"
-                return f"{lack}; {asked}" if lack else asked
+                if measured.estimates.rows[number]:
+                    return asked
+                return f"{self._undefined(measured, number, group, label)}; {asked}"
             case Reason.NO_BOUND:
                 return f"{rests_on}, which give no bound"
             case Reason.NOT_PROVEN:
@@ -121,12 +117,10 @@ class Explainer:
                 return causes[metric.name]
             return f"the class has no rows{self._hint(label)}"
         absent = np.flatnonzero(np.isnan(self._recalls(group))).tolist()
+        if not absent and self.plan.gate.is_multilabel:
+            return "a class is true of every row"
         if not absent:
-            return (
-                "a class is true of every row"
-                if self.plan.gate.is_multilabel
-                else "there is only one class"
-            )
+            return "there is only one class"
         names = listed([self.labels.names[code] for code in absent], 3)
         return f"{names} {'has' if len(absent) == 1 else 'have'} no rows{self._hint(absent[0])}"
 
@@ -142,14 +136,10 @@ class Explainer:
         """Of the groups and classes that may have rows."""
         group, label, _ = self.cells.true_pairs
         if self.plan.gate.is_multilabel:
-            group, label = np.divmod(
-                np.arange(self.cells.groups * self.labels.classes), self.labels.classes
-            )
-        return (
-            group,
-            label,
-            self.view.meter.measure(METRICS["recall"], [CANDIDATE], group, label).value,
-        )
+            size = self.labels.classes
+            group, label = np.divmod(np.arange(self.cells.groups * size), size)
+        recalls = self.view.meter.measure(METRICS["recall"], [CANDIDATE], group, label)
+        return group, label, recalls.value
 
     def _lowest_recall(self, group: int) -> str:
         recalls = self._recalls(group)
@@ -161,11 +151,8 @@ class Explainer:
     def _hint(self, label: int) -> str:
         """For a class without rows anywhere."""
         name, labels = self.labels.names[label], self.labels
-        if (
-            name not in labels.present
-            and label not in self._hints
-            and len(self._hints) < _MOST_HINTS
-        ):
+        is_new = name not in labels.present and label not in self._hints
+        if is_new and len(self._hints) < _MOST_HINTS:
             hint = nearest(name, sorted(labels.present))
             if name not in labels.named and not name.startswith("not "):
                 hint += f" {quoted(name)} {_ONLY_PREDICTED}"
@@ -206,11 +193,9 @@ class Explainer:
         """For each group and label: what it is most confused with, how often, and of how many."""
         cells, size = self.cells, len(self.labels.names)
         wrong = (own != other) & (cells.sums[ROWS] > 0)
-        keys, index = np.unique(
-            ((cells.group * size + own) * size + other)[wrong], return_inverse=True
-        )
+        keys, index = numbered(((cells.group * size + own) * size + other)[wrong])
         rows = sum_by(index, cells.sums[ROWS][wrong], len(keys))
-        pairs, pair = np.unique(keys // size, return_inverse=True)
+        pairs, pair = numbered(keys // size)
         top = first_of_each(pair, -rows)
         places = zip((pairs // size).tolist(), (pairs % size).tolist(), strict=True)
         totals = sum_by(pair, rows, len(pairs))

@@ -10,6 +10,8 @@ from quality_gate.plan import Plan
 from quality_gate.report import TOLERANCE, Status
 from quality_gate.verdict.measuring import Measured, is_required, lacks_labels
 
+Batch = tuple[Measured, Ints]  # one rule's checks, and the Reason for each one's status
+
 
 class Reason(IntEnum):
     """Why a check has its status. The first that applies decides."""

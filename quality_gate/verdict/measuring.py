@@ -13,6 +13,7 @@ from quality_gate.metrics.arrays import ROWS, Flags, Floats, Ints
 from quality_gate.metrics.base import Estimates
 from quality_gate.plan import REFERENCE, Plan
 from quality_gate.roles import BASELINE, CANDIDATE
+from quality_gate.validation import ValidCounts
 from quality_gate.validation.classes import Labels
 from quality_gate.validation.views import View
 
@@ -50,11 +51,9 @@ class Measured:
     @cached_property
     def edge(self) -> Floats:
         """The limit on the scale of the value."""
-        return (
-            np.where(self.is_floor, -self.limit, self.limit)
-            if self.rule.kind.against
-            else self.limit
-        )
+        if not self.rule.kind.against:
+            return self.limit
+        return np.where(self.is_floor, -self.limit, self.limit)
 
     def margin(self, values: Floats) -> Floats:
         return np.where(self.is_floor, values - self.edge, self.edge - values)
@@ -70,7 +69,7 @@ class Measured:
         return np.where(unknown, np.nan, lower), np.where(unknown, np.nan, upper)
 
 
-def limits_by_class(rule: Rule, labels: Labels) -> dict[int, tuple[str, float]]:
+def _limits_by_class(rule: Rule, labels: Labels) -> dict[int, tuple[str, float]]:
     """The class -1 stands for the whole table."""
     found = {}
     if EVERY_CLASS in rule.limits:
@@ -80,9 +79,9 @@ def limits_by_class(rule: Rule, labels: Labels) -> dict[int, tuple[str, float]]:
     return found | {labels.code[name]: (name, limit) for name, limit in named.items()}
 
 
-def measure(plan: Plan, labels: Labels, view: View, rule: Rule, windows: range) -> Measured:
+def measure(counts: ValidCounts, view: View, rule: Rule, windows: range) -> Measured:
     groups = [group for group, (window, _) in enumerate(view.groups) if window in windows]
-    limits = limits_by_class(rule, labels)
+    plan, limits = counts.plan, _limits_by_class(rule, counts.labels)
     meter = _RuleMeter(
         plan=plan,
         view=view,
@@ -94,9 +93,8 @@ def measure(plan: Plan, labels: Labels, view: View, rule: Rule, windows: range) 
     )
     places: list[tuple[int, int | None]] = [(view.groups[group][0], group) for group in groups]
     if plan.gate.is_skipped(rule):
-        estimates = Estimates(
-            value=np.full(len(meter.group), np.nan), rows=np.zeros(len(meter.group))
-        )
+        size = len(meter.group)
+        estimates = Estimates(value=np.full(size, np.nan), rows=np.zeros(size))
     else:
         estimates = rule.kind.measure(meter)
     return Measured(
@@ -171,9 +169,8 @@ class _RuleMeter:
         if (shared := view.meter.shared(windows)) is not None:  # a cluster may span slices
             slices = replace(slices, shared=shared[self.group])
         window = windows[self.group]
-        family = (window - self.windows.start) * self.classes + np.arange(
-            len(window)
-        ) % self.classes
+        place_of_class = np.arange(len(window)) % self.classes
+        family = (window - self.windows.start) * self.classes + place_of_class
         is_skipped = (slices.rows < view.scope.skip_below) & ~is_required(view)[self.group]
         if self.rule.metric.needs_truth:
             is_unsure = lacks_labels(self.plan, view)[self.group]

@@ -14,7 +14,7 @@ from quality_gate.text import counted, nearest, quoted
 NOTICE_DAYS = 14
 
 
-def waive(gate: Gate, report: Report, unproven: Collection[str] = ()) -> Report:
+def waive(gate: Gate, report: Report, unproven: Collection[str]) -> Report:
     """By the clock, whatever time an audit is of.
 
     `unproven` has the ids of strict checks whose bound alone falls short. They are waived like

@@ -153,3 +153,11 @@ def test_a_pass_has_no_misses():
     table().write_csv("t.csv")
     assert run("check", "gate.yaml", "t.csv", "--misses", "m.csv").returncode == 0
     assert Path("m.csv").read_text() == "line,truth,prediction\n"
+
+
+def test_a_window_without_rows_in_an_audit_with_slices():
+    made = table().filter(pl.col("day") != "2026-01-03")
+    config = {"columns": {"id": "id", "time": "day"}, "audit": {"every": "day", "last": 2}}
+    config |= {"thresholds": {"accuracy": 0.9}, "slices": [{"by": "flag"}]}
+    found = gate(config, made, as_of="2026-01-04").misses()
+    assert list(found["id"]) == made.filter(WRONG, day="2026-01-02")["id"].to_list()
