@@ -205,11 +205,12 @@ def _in_groups(cells: pl.DataFrame, groups: pl.DataFrame) -> pl.DataFrame:
 
 
 def _coded(cells: pl.DataFrame, role: str, labels: Labels) -> Ints:
-    missing = labels.code[MISSING]
     if role not in cells:
-        return np.full(len(cells), missing)
-    codes = cells[role].replace_strict(labels.code, default=missing, return_dtype=pl.Int64)
-    return codes.to_numpy()
+        return np.full(len(cells), labels.code[MISSING])
+    spellings = list(labels.code)
+    places = cells[role].cast(pl.Enum(spellings), strict=False).to_physical()
+    codes = np.array(list(labels.code.values()))
+    return codes.take(places.fill_null(spellings.index(MISSING)).to_numpy())
 
 
 def _floats(values: pl.Series) -> Floats:

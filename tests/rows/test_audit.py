@@ -208,3 +208,10 @@ def test_a_fleet_goes_on_past_a_broken_gate_whatever_the_machine_s_zone():
     assert Path("r.html").read_text().count('class="chart"') == 2
     assert run("audit", *configs[1:], "--as-of", "2026-05-05").returncode == 1
     assert run("audit", configs[2], "--as-of", "yesterday").returncode == 2
+
+
+@pytest.mark.parametrize("odd", ["1899-12-31T10:00:00", "0026-05-18 10:00:00+02:00"])
+def test_a_time_before_1900_is_no_time(odd):
+    rows = table("2026-05-18T10:00:00", " 2026-05-18T11:00:00 ", odd)
+    found = refusal(config("every: day"), rows, as_of="2026-05-19")
+    assert_says(found, "is missing or no time in 1 of 3 rows", "line 4")

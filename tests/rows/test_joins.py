@@ -1,7 +1,8 @@
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from support import HALF, assert_says, gate, refusal, write
+from support import HALF, assert_says, gate, read_json, refusal, run, write
 
 JOINED = HALF + "columns: {id: id}\ntruth: t.csv\n"
 COMPARED = "columns: {id: id}\nbaseline: b.csv\nmax_regression: {accuracy: 0}\n"
@@ -156,3 +157,27 @@ def test_where_compares_values_as_labels(where, rows):
 def test_where_must_match():
     table = "split,y_true,y_pred\ntest,a,a\n"
     assert_says(refusal(HALF + "where: {split: [test, tset]}", table), "line 2", "'tset'", "'test'")
+
+
+@pytest.mark.parametrize("last", [2**32 + 1, 2**63 + 1, -1, "01", "x"])
+def test_an_odd_id_far_down_meets_only_itself(last):
+    ids, labels = [*range(300), last], ["a"] * 300 + ["b"]
+    rows = [f"{key},{label}\n" for key, label in zip(ids, labels, strict=True)]
+    write("t.csv", "id,y_true\n" + "".join(rows[299::-1] + rows[300:]))
+    report = gate(JOINED, "id,y_pred\n" + "".join(rows))
+    assert report.confusion == [("a", "a", 300), ("b", "b", 1)]
+
+
+def test_a_join_in_partitions_gives_the_counts_of_pandas():
+    random = np.random.default_rng(0)
+    truth, said = (
+        pd.DataFrame({"id": random.permutation(300_000), name: random.choice([*"abc"], 300_000)})
+        for name in ("y_true", "y_pred")
+    )
+    truth.to_csv("t.csv", index=False)
+    said.to_csv("p.csv", index=False)
+    scarce = {"POLARS_JOIN_MEMORY_GRANT_FRACTION": "0.00001"}
+    run("check", write("gate.yaml", JOINED), "p.csv", "--json", "r.json", env=scarce)
+    expected = truth.merge(said).value_counts(["y_true", "y_pred"]).to_dict()
+    cells = read_json("r.json")["confusion"]
+    assert {(cell["truth"], cell["prediction"]): cell["rows"] for cell in cells} == expected

@@ -149,3 +149,18 @@ def test_an_audit_with_drift_and_a_baseline():
     )
     assert checks["max_drift"].value == pytest.approx(now - then)
     assert checks["max_regression"].value == pytest.approx(now - old)
+
+
+@pytest.mark.parametrize("size", [2, 4, 5, 7])
+def test_any_number_of_classes_beside_a_baseline(size):
+    sides = dict(zip(["true", "pred", "old"], RANDOM.integers(0, 2, (3, 200, size)), strict=True))
+    table = {f"c{n}_{side}": sides[side][:, n] for side in sides for n in range(size)}
+    config = {
+        "task": "multilabel",
+        "columns": {"truth": "*_true", "prediction": "*_pred", "baseline": "*_old"},
+        "max_regression": {"recall": 1},
+    }
+    checks = gate(config, table).checks
+    for side, found in {"pred": "candidate", "old": "baseline"}.items():
+        expected = sk.recall_score(sides["true"], sides[side], average=None)
+        assert [getattr(check, found) for check in checks] == pytest.approx(expected)

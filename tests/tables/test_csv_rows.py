@@ -193,3 +193,38 @@ def test_messages_stay_short():
 def test_the_advice_names_the_setting():
     with opened(ROWS) as table, pytest.raises(Exception, match="under `slices`"):
         table.pick({"g": "region"}, setting="slices")
+
+
+@pytest.mark.parametrize("width", [2, 3, 9, 70, 300])
+def test_one_odd_line_is_found_at_any_byte(width):
+    """A long row and a short one leave the file's count of separators as it should be."""
+    draw = random.Random(width)
+    header = ",".join(["y_true", "y_pred", *(f"x{n}" for n in range(width - 2))]) + "\n"
+    for _ in range(25):
+        longest = draw.choice([0, 3, 90])
+        rows = [
+            ",".join(["a", "b", *("x" * draw.randint(0, longest) for _ in range(width - 2))])
+            for _ in range(30)
+        ]
+        at, joined = draw.randrange(1, 28), lambda lines: header + "\n".join(lines) + "\n"
+        assert counts(joined(rows)) == (30, 0, 0)
+        assert counts(joined([*rows[:at], "," * (width - 1), *rows[at:]])) == (31, 1, 0)
+        long, short = rows[at] + ",x", rows[at + 1].replace(",", "", 1)
+        odd = draw.sample([long, short], 2)
+        assert f"line {at + 2}:" in refused(joined([*rows[:at], *odd, *rows[at + 2 :]]))
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_a_stray_quote_in_most_rows(separator):
+    draw = random.Random(0)
+    texts = ['5" nail', 'a "b" c', '"Hi" he said', "plain", '"two\nlines"', ""]
+    rows = [["a", draw.choice(texts), draw.choice("ab")] for _ in range(40_000)]
+    text = "".join(separator.join(row) + "\n" for row in [["y_true", "t", "y_pred"], *rows])
+    expected = list(csv.DictReader(io.StringIO(text), delimiter=separator))
+    found = read(text, ["y_true", "t", "y_pred"])
+    assert [cell or "" for cell in found["t"]] == [row["t"] for row in expected]
+    assert found["y_pred"] == [row["y_pred"] for row in expected]
+
+
+def test_a_line_of_spaces_after_stray_quotes_is_blank():
+    assert counts('5" nail\nb\n \n', ["1"], header=False) == (3, 1, 0)

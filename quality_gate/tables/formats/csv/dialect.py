@@ -79,7 +79,7 @@ def read_header(name: str, path: Path, reading: Reading) -> Header:
     dialects = [Dialect(separator=separator, quote=quote) for separator in separators]
 
     if options.header is None:
-        dialect = max(dialects, key=lambda each: _fit(each, filled, reading))
+        dialect = _with_header(dialects, filled, reading)
         blank = lines.index(filled[0])
         reader = dialect.reader(lines[blank:])
         columns = next(reader)
@@ -101,9 +101,16 @@ def read_header(name: str, path: Path, reading: Reading) -> Header:
     return Header(dialect=dialect, columns=columns, above=above, below=below)
 
 
-def _fit(dialect: Dialect, lines: list[str], reading: Reading) -> tuple[int, ...]:
-    rows = [dialect.split(line) for line in lines]
-    return reading.matches(rows[0]), max(map(reading.matches, rows)), len(rows[0])
+def _with_header(dialects: list[Dialect], lines: list[str], reading: Reading) -> Dialect:
+    """The first line decides. Failing that, a header further down, or else the most fields."""
+    on_top = {each: reading.matches(each.split(lines[0])) for each in dialects}
+    best = [each for each in dialects if on_top[each] == max(on_top.values())]
+
+    def fit(dialect: Dialect) -> tuple[int, int]:
+        rows = [dialect.split(line) for line in lines]
+        return max(map(reading.matches, rows)), len(rows[0])
+
+    return max(best, key=fit) if len(best) > 1 else best[0]
 
 
 def _without_header(

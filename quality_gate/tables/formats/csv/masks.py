@@ -20,14 +20,14 @@ def places(mask: Mask) -> Numbers:
 
 def after(mask: Mask) -> Mask:
     """Each place moved on by one."""
-    moved = mask << 1
+    moved = mask << np.uint64(1)
     moved[1:] |= mask[:-1] >> 63
     return moved
 
 
 def before(mask: Mask) -> Mask:
     """Each place moved back by one."""
-    moved = mask >> 1
+    moved = mask >> np.uint64(1)
     moved[:-1] |= mask[1:] << 63
     return moved
 
@@ -50,7 +50,8 @@ def count_between(mask: Mask, ends: Numbers) -> Numbers:
     """How many of the mask's places come before each end, since the end before."""
     words, bits = ends >> 6, (ends & 63).astype(np.uint64)
     through_word = np.cumsum(np.bitwise_count(mask), dtype=np.intp)
-    return np.diff(through_word[words] - np.bitwise_count(mask[words] >> bits), prepend=0)
+    before_end: Numbers = through_word[words] - np.bitwise_count(mask[words] >> bits)
+    return np.diff(before_end, prepend=0)
 
 
 def has_any_between(mask: Mask, ends: Mask) -> bool:

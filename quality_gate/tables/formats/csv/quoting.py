@@ -2,11 +2,10 @@
 
 import csv
 from collections.abc import Iterator
-from io import BytesIO
-from itertools import chain
+from io import StringIO
 from typing import IO
 
-from quality_gate.errors import refusal
+from quality_gate.errors import GateError, refusal
 from quality_gate.tables.formats.csv.dialect import Dialect
 
 NO_QUOTES = "If quotes mean nothing in this file, set `read.quote: none`."
@@ -14,37 +13,34 @@ NO_QUOTES = "If quotes mean nothing in this file, set `read.quote: none`."
 
 def rewrite(name: str, block: bytes, rest: IO[bytes], first_line: int, dialect: Dialect) -> bytes:
     """A block's records as RFC 4180 has them, line for line. The last may go on into `rest`."""
-    lines = BytesIO(block)
-    quote = (dialect.quote or "\r").encode()
-    written: list[bytes] = []
-
-    def record_lines(first: bytes) -> Iterator[str]:
-        for line in chain([first], lines, rest):
-            yield line.decode()
-        raise csv.Error("past the limit of the file")
-
-    for line in lines:
-        text = line.rstrip(b"\r\n")
-        if dialect.separator == " ":  # columns may be lined up with several spaces
-            text = text.strip()
-            line = text + b"\n"
-        if quote not in text and b"\r" not in text:
-            written.append(b" ".join(text.split()) if dialect.separator == " " else text)
-            continue
-        try:
-            cells = next(dialect.reader(record_lines(line)))
-        except csv.Error as error:
-            number = first_line + sum(record.count(b"\n") + 1 for record in written)
-            if "limit" in str(error):
-                problem = "a quote opens here and never closes; the file may be cut short"
-                raise refusal(name, problem, NO_QUOTES, line=number) from None
-            problem = "has a bare carriage return among its fields"
-            advice = "Save the file with one kind of line end."
-            raise refusal(name, problem, advice, line=number) from None
-        written.append(dialect.separator.join(_quoted(cell, dialect) for cell in cells).encode())
-    return b"\n".join(written) + b"\n"
+    lines = _lines(block, rest)
+    # Columns may be lined up with spaces, and a line of spaces is no quoted empty value.
+    if dialect.separator == " " or dialect.width == 1:
+        lines = (line.strip(" \r\n") + "\n" for line in lines)
+    reader, records = dialect.reader(lines), []
+    lines_read, lines_in_block = 0, block.count(b"\n")
+    try:
+        while lines_read < lines_in_block:
+            records.append(next(reader))
+            lines_read = reader.line_num
+    except csv.Error as error:
+        raise _unreadable(name, error, first_line + lines_read) from None
+    if not dialect.quote:
+        return "".join(dialect.separator.join(cells) + "\n" for cells in records).encode()
+    text = StringIO(newline="")
+    csv.writer(text, delimiter=dialect.separator, quotechar=dialect.quote).writerows(records)
+    return text.getvalue().encode()
 
 
-def _quoted(cell: str, dialect: Dialect) -> str:
-    quote = dialect.quote or ""
-    return quote + cell.replace(quote, quote + quote) + quote
+def _lines(block: bytes, rest: IO[bytes]) -> Iterator[str]:
+    yield from StringIO(block.decode(), newline="\n")
+    yield from (line.decode() for line in rest)
+    raise csv.Error("past the limit of the file")
+
+
+def _unreadable(name: str, error: csv.Error, line: int) -> GateError:
+    if "limit" in str(error):
+        problem = "a quote opens here and never closes; the file may be cut short"
+        return refusal(name, problem, NO_QUOTES, line=line)
+    problem = "has a bare carriage return among its fields"
+    return refusal(name, problem, "Save the file with one kind of line end.", line=line)
