@@ -228,3 +228,10 @@ def test_a_stray_quote_in_most_rows(separator):
 
 def test_a_line_of_spaces_after_stray_quotes_is_blank():
     assert counts('5" nail\nb\n \n', ["1"], header=False) == (3, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("row", "cells"), [('5",6"', ['5"', '6"']), ('"Hi" he said,b', ["Hi he said", "b"])]
+)
+def test_a_pair_of_quotes_that_encloses_no_field(row, cells):
+    assert [column[-1] for column in read(f"{ROWS}{row}\n").values()] == cells
