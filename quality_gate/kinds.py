@@ -110,3 +110,4 @@ class Ratio(Kind):
 
 # A report lists its checks in this order.
 KINDS = {kind.name: kind for kind in (Kind(), Regression(), Drift(), Gap(), Ratio(), Warn())}
+KINDS_BY_KEY = {kind.key: kind for kind in KINDS.values()}

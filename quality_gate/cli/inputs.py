@@ -12,7 +12,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from quality_gate.kinds import KINDS
+from quality_gate.kinds import KINDS_BY_KEY
 from quality_gate.listing import why_passed_over
 from quality_gate.text import redact
 
@@ -20,7 +20,7 @@ MAX_CONFIG_BYTES = 2**23
 MAX_PATH = 4096
 # Any other key may name a file, and so may a misspelt one.
 _NO_PATHS = {
-    *(kind.key for kind in KINDS.values()),
+    *KINDS_BY_KEY,
     *("name", "task", "columns", "read", "where", "slices", "waivers", "judge"),
     *("classes", "aliases", "positive", "abstain", "scores", "weights", "invalid_predictions"),
     *("id", "pair", "duplicates", "table", "query", "version", "every", "timezone", "from", "to"),

@@ -1,7 +1,6 @@
 """Where a run may write, so that nothing overwrites an input and no old pass outlives an error."""
 
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -11,10 +10,9 @@ from typing import TextIO
 
 from quality_gate.cli.inputs import is_input, same_file
 from quality_gate.errors import Fault, reason
-from quality_gate.reports.files import STDOUT, write_file
+from quality_gate.reports.files import STDOUT, is_stream, is_url, write_file
 
 MISSES = "misses"
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:[/\\]|.*://")  # one letter before the colon is a drive
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,8 +46,8 @@ def claim(paths: Mapping[str, str | None], inputs: list[Path]) -> Outputs:
     misses = accepted.pop(MISSES, None)
     in_order = sorted(accepted.items(), key=lambda item: item[1] == STDOUT)
     return Outputs(
-        files={kind: path for kind, path in in_order if not _is_stream(path)},
-        streams={kind: path for kind, path in in_order if _is_stream(path)},
+        files={kind: path for kind, path in in_order if not is_stream(path)},
+        streams={kind: path for kind, path in in_order if is_stream(path)},
         misses=misses,
         faults=faults,
     )
@@ -59,7 +57,7 @@ def path_fault(option: str, path: str, inputs: list[Path]) -> Fault | None:
     """Why nothing may be written to this path, if so."""
     if not path:
         return Fault(subject=option, problem="needs a path")
-    if _URL.match(path):  # none of it is shown, since a password can hold any character
+    if is_url(path):  # none of it is shown, since a password can hold any character
         advice = "Use a local file, and copy it with your storage's own tool."
         return Fault(subject=option, problem="takes a path, not a URL", advice=advice)
     if path != STDOUT and is_input(path, inputs):
@@ -82,7 +80,7 @@ def write(paths: Mapping[str, str], text_of: Callable[[str], str]) -> list[Fault
 def remove(paths: Iterable[str]) -> None:
     for path in paths:
         with suppress(OSError):  # then writing it fails too, and says why
-            if not _is_stream(path):
+            if not is_stream(path):
                 os.unlink(os.path.realpath(path))
 
 
@@ -98,7 +96,3 @@ def _misfit(kind: str, path: str, accepted: dict[str, str]) -> Fault | None:
             problem = f"--{kind} and --{other} both write to {path}"
             return Fault(problem=problem, advice="Give each its own path.")
     return None
-
-
-def _is_stream(path: str) -> bool:
-    return path == STDOUT or (os.path.exists(path) and not os.path.isfile(path))

@@ -15,6 +15,7 @@ from quality_gate.cli import options
 from quality_gate.cli.process import load_polars
 from quality_gate.cli.sessions import progress, spark_session
 from quality_gate.errors import GateError, reason, refusal
+from quality_gate.reports.files import is_stream
 from quality_gate.text import counted, printable, redact
 
 
@@ -33,7 +34,7 @@ def ratchet(
     spark: options.Spark = None,
 ) -> int:
     """Raise a config's floors to the lower bounds of a table that passes."""
-    if os.path.exists(config) and not os.path.isfile(config):
+    if is_stream(config):
         raise refusal(config, "is no file, so it cannot be edited")
     with progress() as show, spark_session(spark) as session:
         load_polars()

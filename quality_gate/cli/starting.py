@@ -1,4 +1,4 @@
-"""The commands that write a config."""
+"""The command `init`."""
 
 import os
 import shlex

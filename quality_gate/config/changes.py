@@ -7,10 +7,8 @@ from typing import Any
 from quality_gate.config.source import TABLES, Key, Place, Tree
 from quality_gate.config.values import EVERY_CLASS
 from quality_gate.errors import refusal
-from quality_gate.kinds import KINDS
+from quality_gate.kinds import KINDS_BY_KEY
 from quality_gate.text import quoted, redact
-
-_KINDS = [kind.key for kind in KINDS.values()]
 
 
 def changed(written: Tree, changes: Sequence[str]) -> Tree:
@@ -62,7 +60,7 @@ def _steps(path: str) -> list[str]:
     if steps[0] in ("where", "aliases"):
         start = 1
         end -= steps[0] == "where" and end > 2 and steps[-1] in ("in", "not", "min", "max")
-    elif kinds := [n for n, step in enumerate(steps) if step in _KINDS]:
+    elif kinds := [n for n, step in enumerate(steps) if step in KINDS_BY_KEY]:
         start = kinds[0] + 2
     name = ".".join(steps[start:end])
     return [*steps[:start], name, *steps[end:]] if name else steps
@@ -84,10 +82,10 @@ def _in_full(key: Key, value: Any) -> Any:
         return {"path": value}
     if len(key) == 2 and key[0] == "where":
         return {"in": value}
-    if len(key) > 1 and key[-2] in _KINDS:
+    if len(key) > 1 and key[-2] in KINDS_BY_KEY:
         return {EVERY_CLASS: value}
     if key[-1] == "expect_rows":
         return {"min": value, "max": value}
     if key[-1] == "judge":
-        return {kind.key: value for kind in KINDS.values() if kind.blocks}
+        return {name: value for name, kind in KINDS_BY_KEY.items() if kind.blocks}
     return copy(value)

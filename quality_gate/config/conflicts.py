@@ -8,7 +8,6 @@ from quality_gate.config.models import ReferencePeriod
 from quality_gate.config.source import Key, KeyFault
 from quality_gate.config.values import EVERY_CLASS, TWINS
 from quality_gate.metrics import METRICS
-from quality_gate.report.ids import id_suffix, parse_id, rule_id
 from quality_gate.roles import BASELINE
 from quality_gate.text import listed, nearest, quoted
 
@@ -17,9 +16,12 @@ MAX_CLASSES = 50_000
 
 def conflicts(gate: Gate) -> Iterator[KeyFault]:
     """All but those of the models' outputs, which outputs.py finds."""
-    finders = [_rules, _slices, _classes, _abstention, _needs, _tables, _ranges, _comparisons]
-    for find in (*finders, _waivers):
+    for find in (_rules, _slices, _classes, _abstention, _idle, _tables, _ranges, _comparisons):
         yield from find(gate)
+    if gate.settings.waivers:
+        from quality_gate.config.waivers import waiver_conflicts
+
+        yield from waiver_conflicts(gate)
 
 
 def _rules(gate: Gate) -> Iterator[KeyFault]:
@@ -80,10 +82,8 @@ def _classes(gate: Gate) -> Iterator[KeyFault]:
         yield ("classes",), f"is past the limit of {MAX_CLASSES:,} classes."
     unknown = [name for name in gate.named_classes if aliases.get(name, name) not in classes]
     for name in unknown[:20] if classes else ():
-        yield (
-            gate.named_classes[name],
-            f"{quoted(name)} is not in `classes`.{nearest(name, classes)}",
-        )
+        problem = f"{quoted(name)} is not in `classes`.{nearest(name, classes)}"
+        yield gate.named_classes[name], problem
     for alias, name in aliases.items():
         if aliases.get(name, name) != name:
             yield ("aliases", alias), f"leads to {quoted(name)}, an alias too; name the class."
@@ -129,47 +129,33 @@ def covers_every_class(gate: Gate, classes: list[str] | None) -> bool:
     return bool(covered) and (EVERY_CLASS in covered or covered.issuperset(classes or ()))
 
 
-def _needs(gate: Gate) -> Iterator[KeyFault]:
+def _idle(gate: Gate) -> Iterator[KeyFault]:
+    for key, other in _lacking(gate):
+        yield key, f"does nothing without {other}."
+
+
+def _lacking(gate: Gate) -> Iterator[tuple[Key, str]]:
+    """Each key that is set in vain, and what it lacks."""
     settings, columns = gate.settings, gate.settings.columns
-    needs: list[tuple[Key, object, str, object]] = [
-        (
-            ("columns", "weight"),
-            columns.weight,
-            "`weights: frequency` or `sampling`",
-            settings.weights,
-        ),
-        (("weights",), settings.weights, "`columns.weight`", columns.weight),
-        (
-            ("max_weight",),
-            settings.max_weight,
-            "`weights: sampling`",
-            settings.weights == "sampling",
-        ),
-        (("audit",), settings.audit, "`columns.time`", columns.time),
-        (("columns", "time"), columns.time, "an `audit` section", settings.audit),
-        (("read", "time_format"), settings.read.time_format, "`columns.time`", columns.time),
-        (
-            ("read", "label_separator"),
-            settings.read.label_separator,
-            "`task: multilabel` or `columns.ranking`",
-            gate.is_multilabel or columns.ranking or columns.baseline_ranking,
-        ),
-        (
-            ("duplicates",),
-            settings.duplicates != "error",
-            "`columns.id`",
-            gate.id_column("predictions"),
-        ),
-        (
-            ("pair",),
-            settings.pair == "position",
-            "a `truth` or `baseline` table",
-            gate.tables or gate.no_baseline,
-        ),
-    ]
-    for key, is_set, other, has_other in needs:
-        if is_set and not has_other:
-            yield key, f"does nothing without {other}."
+    if columns.weight and not settings.weights:
+        yield ("columns", "weight"), "`weights: frequency` or `sampling`"
+    if settings.weights and not columns.weight:
+        yield ("weights",), "`columns.weight`"
+    if settings.max_weight and settings.weights != "sampling":
+        yield ("max_weight",), "`weights: sampling`"
+    if settings.audit and not columns.time:
+        yield ("audit",), "`columns.time`"
+    if columns.time and not settings.audit:
+        yield ("columns", "time"), "an `audit` section"
+    if settings.read.time_format and not columns.time:
+        yield ("read", "time_format"), "`columns.time`"
+    has_lists = gate.is_multilabel or columns.ranking or columns.baseline_ranking
+    if settings.read.label_separator and not has_lists:
+        yield ("read", "label_separator"), "`task: multilabel` or `columns.ranking`"
+    if settings.duplicates != "error" and not gate.id_column("predictions"):
+        yield ("duplicates",), "`columns.id`"
+    if settings.pair == "position" and not (gate.tables or gate.no_baseline):
+        yield ("pair",), "a `truth` or `baseline` table"
 
 
 def _tables(gate: Gate) -> Iterator[KeyFault]:
@@ -221,50 +207,3 @@ def _comparisons(gate: Gate) -> Iterator[KeyFault]:
         yield drifts[0].key[:-1], "needs `audit.reference`: a period or a table."
     if reference and not drifts:
         yield ("audit", "reference"), "does nothing without a `max_drift` rule."
-
-
-def _waivers(gate: Gate) -> Iterator[KeyFault]:
-    checks = [waiver.check for waiver in gate.settings.waivers]
-    for number, waiver in enumerate(gate.settings.waivers):
-        key, rule = ("waivers", number), _waived_rule(gate, waiver.check)
-        if waiver.check in checks[:number]:
-            yield (*key, "check"), "has a waiver already; keep one."
-        elif rule is None:
-            advice = nearest(waiver.check, _ids(gate)) or " A failed check's message gives its id."
-            yield (*key, "check"), f"{quoted(waiver.check)} matches no blocking rule.{advice}"
-        else:
-            low, high = rule.kind.limit_range(rule.metric.low, rule.metric.high)
-            if not low <= waiver.limit <= high:
-                yield (*key, "limit"), f"must be from {low:g} to {high:g}, as the rule's is."
-
-
-def _waived_rule(gate: Gate, check: str) -> Rule | None:
-    kind, metric, label, columns = parse_id(check)
-    aliases, classes = gate.settings.aliases, gate.settings.classes
-    is_a_class = label != EVERY_CLASS and (not classes or label in classes)
-    if "@" in check or (label and not is_a_class):
-        return None
-    for scope in gate.scopes:
-        for rule in scope.rules:
-            is_same = (rule.kind.name, rule.metric.name, scope.by) == (kind, metric, columns)
-            if not (is_same and rule.kind.blocks and rule.per_class == (label is not None)):
-                continue
-            if rule.kind.spans_slices and check.count("=*") < len(columns):
-                continue
-            ruled = {aliases.get(name, name) for name in rule.limits}
-            if ruled & {EVERY_CLASS, label, TWINS.get(label or "")}:
-                return rule
-    return None
-
-
-def _ids(gate: Gate) -> Iterator[str]:
-    """What the ids of the blocking checks look like."""
-    for scope in gate.scopes:
-        for rule in (rule for rule in scope.rules if rule.kind.blocks):
-            place = dict.fromkeys(scope.by, "*" if rule.kind.spans_slices else "VALUE")
-            labels = [*rule.limits]
-            if EVERY_CLASS in labels:
-                labels.remove(EVERY_CLASS)
-                labels += gate.settings.classes or ["CLASS"]
-            for label in labels[:1000] if rule.per_class else [""]:
-                yield rule_id(rule.kind.name, rule.metric.name, label) + id_suffix(place, None)

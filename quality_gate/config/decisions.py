@@ -8,7 +8,7 @@ from typing import Any
 from quality_gate.config.models import Audit, Columns, ReferencePeriod, RowRange, Settings, Slicing
 from quality_gate.config.tables import Location, Read
 from quality_gate.config.values import Section
-from quality_gate.kinds import KINDS
+from quality_gate.kinds import KINDS, KINDS_BY_KEY
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -55,7 +55,7 @@ DECISIONS: dict[type[Section], dict[str, Decision]] = {
         "waivers": ADDED,
     },
     Slicing: {
-        **{kind.key: LIMITS for kind in KINDS.values()},
+        **dict.fromkeys(KINDS_BY_KEY, LIMITS),
         **_own("by bins"),  # other columns or bins make another entry
         "require": ADDED,
         "skip_below": AT_MOST,

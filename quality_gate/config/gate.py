@@ -138,13 +138,12 @@ class Gate:
             ranking=columns.ranking,
             cutoff=settings.cutoff,
         )
+        own_cutoff = settings.baseline_cutoff
         baseline = Output(
             prediction=columns.baseline,
             scores=columns.baseline_score,
             ranking=columns.baseline_ranking,
-            cutoff=settings.cutoff
-            if settings.baseline_cutoff is None
-            else settings.baseline_cutoff,
+            cutoff=settings.cutoff if own_cutoff is None else own_cutoff,
         )
         if BASELINE in self.tables:
             baseline = self._laid_out_like(candidate, baseline)
@@ -156,9 +155,8 @@ class Gate:
         """Has this model labels, and not just scores?"""
         output = self.outputs[model]
         takes_the_highest = not (self.has_lone_score or self.is_multilabel)
-        return bool(output.prediction or output.ranking or takes_the_highest) or (
-            output.cutoff is not None
-        )
+        is_cut = output.cutoff is not None
+        return bool(output.prediction or output.ranking or takes_the_highest or is_cut)
 
     def location(self, role: str) -> Location:
         """The section of the predictions, the truth, the baseline or the reference."""

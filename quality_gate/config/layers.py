@@ -12,10 +12,8 @@ from quality_gate.config.gate import judge_of
 from quality_gate.config.models import RowRange, Settings
 from quality_gate.config.source import VARIABLE, Key, Place, Tree
 from quality_gate.config.values import EVERY_CLASS, Section
-from quality_gate.kinds import KINDS, Kind
+from quality_gate.kinds import KINDS, KINDS_BY_KEY, Kind
 from quality_gate.metrics import METRICS, find_metric
-
-KINDS_BY_KEY = {kind.key: kind for kind in KINDS.values()}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,10 +5,9 @@ from typing import Annotated, Any
 from pydantic import PlainValidator, ValidationError, WithJsonSchema
 from pydantic_core import InitErrorDetails
 
-from quality_gate.config.values import number_schema, parse_number, with_label_keys
+from quality_gate.config.values import number_schema, parse_number, unknown, with_label_keys
 from quality_gate.kinds import Kind
 from quality_gate.metrics import METRICS, TOP_K, find_metric
-from quality_gate.text import nearest
 
 Limits = dict[str, float | dict[str, float]]  # by metric
 
@@ -39,10 +38,7 @@ def _parse(kind: Kind, typed: Any) -> Limits:
 def _limit(kind: Kind, name: str, typed: Any) -> float | dict[str, float]:
     metric = find_metric(name)
     if metric is None:
-        known = [*METRICS, "top_5_accuracy"]
-        raise ValueError(
-            "unknown metric." + (nearest(name, known) or f" Known: {', '.join(known)}.")
-        )
+        raise ValueError(unknown("metric", name, [*METRICS, "top_5_accuracy"]))
     low, high = kind.limit_range(metric.low, metric.high)
     if isinstance(typed, dict) and metric.takes_classes:
         return {

@@ -24,11 +24,11 @@ from quality_gate.config.values import (
     several,
     shorthand,
 )
-from quality_gate.kinds import KINDS
+from quality_gate.kinds import KINDS, KINDS_BY_KEY
 
 Judge = Literal["estimate", "strict"]
 SliceJudge = Literal["estimate", "strict", "lenient"]
-KindKey = Literal[*(kind.key for kind in KINDS.values())]  # type: ignore[valid-type]
+KindKey = Literal[*KINDS_BY_KEY]  # type: ignore[valid-type]
 
 
 class RowRange(Section):

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from quality_gate.config.models import Settings, Slicing
 from quality_gate.config.source import MAX_FAULTS, TABLES, Key, KeyFault, Tree, empty_values
-from quality_gate.config.values import Section
+from quality_gate.config.values import Section, unknown
 from quality_gate.text import nearest
 
 _SHAPES = {
@@ -54,10 +54,7 @@ def _fault(detail: Mapping[str, Any], tree: Tree) -> KeyFault:
     if detail["type"] == "extra_forbidden":
         if len(key) == 1 and key[0] in Slicing.model_fields:
             return key, "belongs in an entry of `slices`."
-        known = _keys_beside(key)
-        return key, "unknown key." + (
-            nearest(str(key[-1]), known) or f" Known: {', '.join(known)}."
-        )
+        return key, unknown("key", str(key[-1]), _keys_beside(key))
     if key[:1] == ("judge",) and detail["input"] == "lenient":
         return key, "`lenient` is for slices only; here it is `estimate` or `strict`."
     text = _SHAPES.get(detail["type"]) or detail["msg"].removeprefix("Value error, ")

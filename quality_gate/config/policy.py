@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from quality_gate.config.layers import KINDS_BY_KEY, Layer, Setting
+from quality_gate.config.layers import Layer, Setting
 from quality_gate.config.source import TABLES, Key, dotted
 from quality_gate.config.values import EVERY_CLASS, TWINS
 from quality_gate.errors import Fault
+from quality_gate.kinds import KINDS_BY_KEY
 from quality_gate.text import quoted, redact
 
 WAY_OUT = "A config can only tighten what it extends. For a known failure, add a waiver."

@@ -30,6 +30,7 @@ TWINS = {"true": "1", "false": "0", "1": "true", "0": "false"}  # one class, if 
 T = TypeVar("T")
 
 _NUMBER = re.compile(r"([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?) ?(%?)")
+_DURATION = re.compile(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([smhdw])|0")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
@@ -51,7 +52,7 @@ class _AlsoInSchema:
 
 def parse_number(text: object, low: float, high: float) -> float:
     """A finite number in a range, or a percentage."""
-    found = _NUMBER.fullmatch(text.strip()) if isinstance(text, str) else None
+    found = _NUMBER.fullmatch(str(text).strip())
     if not found:
         raise ValueError(f"must be a finite number such as 0.85 or 85%, not {quoted(text)}")
     exact = Decimal(found[1]) / (100 if found[2] else 1)
@@ -61,6 +62,11 @@ def parse_number(text: object, low: float, high: float) -> float:
     if low <= exact / 100 <= high and not found[2]:
         problem += f"; for {text}% write {exact / 100}"
     raise ValueError(problem)
+
+
+def unknown(noun: str, name: str, known: list[str]) -> str:
+    """With the nearest spelling, or else all that are known."""
+    return f"unknown {noun}." + (nearest(name, known) or f" Known: {', '.join(known)}.")
 
 
 def number_schema(low: float, high: float) -> dict[str, Any]:
@@ -147,11 +153,7 @@ def _label(text: str) -> str:
 
 
 def _duration(text: object) -> timedelta:
-    found = (
-        re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([smhdw])|0", text)
-        if isinstance(text, str)
-        else None
-    )
+    found = _DURATION.fullmatch(str(text))
     if not found:
         raise ValueError(
             f"must be a number and a unit (s, m, h, d or w) such as 2d, not {quoted(text)}"

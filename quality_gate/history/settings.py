@@ -4,15 +4,14 @@ from collections.abc import Iterator
 from math import inf
 from typing import Any
 
-from quality_gate.kinds import KINDS
+from quality_gate.kinds import KINDS_BY_KEY
 
 Key = tuple[str, ...]
 
-_LIMITS = [kind.key for kind in KINDS.values()]
 _TABLES = ("predictions", "truth", "baseline")
 # Below these, keys are the user's columns and classes, which may be named like settings.
 _USERS_OWN_KEYS = ("where", "aliases", "bins", "cutoff", "baseline_cutoff")
-_JUDGED = [kind.key for kind in KINDS.values() if kind.blocks]
+_JUDGED = [key for key, kind in KINDS_BY_KEY.items() if kind.blocks]
 _JUDGES = ["lenient", "estimate", "strict"]
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
@@ -46,7 +45,7 @@ def differences(before: Any, after: Any, key: Key = ()) -> Iterator[tuple[Key, A
 def sets_limits(key: Key) -> bool:
     """Is this a rule, or a whole entry of `slices`?"""
     own = _within_entry(key)
-    return not own or own[0] in _LIMITS
+    return not own or own[0] in KINDS_BY_KEY
 
 
 def loosens(key: Key, before: Any, after: Any) -> bool:

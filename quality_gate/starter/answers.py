@@ -16,7 +16,6 @@ from quality_gate.starter.labels import (
     find_ranking,
     find_task,
     find_truth,
-    the_one,
 )
 from quality_gate.starter.samples import Sample
 from quality_gate.text import quoted
@@ -34,12 +33,12 @@ def find_answers(draft: Draft, sample: Sample, truths: Sample) -> tuple[list[Col
     ranking = None if is_multilabel else find_ranking(draft, sample, labels)
     said, flags = ranking, [each for each in vectors if each.is_flags and is_multilabel]
     if flags and not (draft.get("columns.prediction") or draft.get("cutoff")):
-        said = the_one("prediction", flags, sample)
+        said = sample.the_one("prediction", flags)
     elif not ranking:
         said = find_prediction(draft, sample, found, [*vectors, *lone])
     vectors = [each for each in vectors if each not in flags]
     if not (said or vectors or lone):
-        the_one("score" if draft.get("cutoff") else "prediction", [], sample)
+        sample.the_one("score" if draft.get("cutoff") else "prediction", [])
 
     scored = scores.pick_vector(sample, vectors) if vectors else None
     names = {*(said.labels if said else ()), *(scored.classes if scored else ())}

@@ -2,12 +2,10 @@
 
 from collections.abc import Collection
 
-from quality_gate.errors import refusal
 from quality_gate.starter.columns import YES, Column, best_named, joined, of_classes
 from quality_gate.starter.draft import Draft
 from quality_gate.starter.names import words
 from quality_gate.starter.samples import Sample
-from quality_gate.text import listed
 
 _SEPARATORS = "|;, "
 
@@ -41,7 +39,7 @@ def find_truth(draft: Draft, truths: Sample, predictions: Sample) -> Column:
         found, reason = _alike(others, predicted), "it holds the labels that are predicted"
         found = _named_after(found, said, truths) or found
         draft.guesses.update([] if is_apart else ["truth"])
-    truth = the_one("truth", _without_recodings(found), truths)
+    truth = truths.the_one("truth", found)
     draft.conclude("columns.truth", truth.name, reason)
     return truth
 
@@ -91,7 +89,7 @@ def find_prediction(
         found, reason = _alike(others, truth.labels), "it holds the labels of the truth"
         draft.guesses.update(["prediction"] if found else [])
     if found:
-        draft.conclude("columns.prediction", the_one("prediction", found, sample).name, reason)
+        draft.conclude("columns.prediction", sample.the_one("prediction", found).name, reason)
     return next(iter(found), None)
 
 
@@ -128,19 +126,6 @@ def find_ranking(draft: Draft, sample: Sample, labels: list[str]) -> Column | No
     if found[0] in marks:
         draft.conclude("predictions.read.label_separator", marks[found[0]])
     return found[0]
-
-
-def the_one(role: str, found: list[Column], sample: Sample) -> Column:
-    """Unless there is exactly one, it raises an error that names the choices."""
-    if len(found) == 1:
-        return found[0]
-    problem = f"could be {listed([column.name for column in found], 10)}"
-    advice = f"Name it with --{role}-column."
-    if not found:
-        problem = f"is not clear among {listed([column.name for column in sample.columns], 20)}"
-        if role == "truth":
-            advice += " It holds classes, not measurements. If it is in another file, give --truth."
-    raise refusal(sample.table.name, f"the {role} column {problem}", advice)
 
 
 def _starts_with_classes(column: Column, classes: list[str]) -> bool:
@@ -191,12 +176,3 @@ def _named_after(found: list[Column], said: list[Column], sample: Sample) -> lis
     pairs = zip(sample.columns, sample.columns[1:], strict=False)
     last = [column for column, after in pairs if after.name == "prediction_label"]
     return [c for c in found if c in last or any(f"_{words(c.name)}_" in name for name in names)]
-
-
-def _without_recodings(found: list[Column]) -> list[Column]:
-    """Of a column of names and one of their numbers, the names."""
-    if len(found) != 2 or not found[0].labels.isdisjoint(found[1].labels):
-        return found
-    pairs = set(zip(found[0].cells, found[1].cells, strict=False))
-    is_recoding = all(len(set(each.cells)) == len(pairs) for each in found)
-    return [min(found, key=lambda each: len(each.numbers))] if is_recoding else found

@@ -8,7 +8,6 @@ import numpy as np
 from quality_gate.errors import refusal
 from quality_gate.starter.columns import YES, Column, best_named, joined, of_classes
 from quality_gate.starter.draft import Draft
-from quality_gate.starter.labels import the_one
 from quality_gate.starter.names import role_of, words
 from quality_gate.starter.samples import Sample
 from quality_gate.text import listed, quoted
@@ -72,7 +71,7 @@ def use_vector(
 
 def pick_vector(sample: Sample, found: list[Column]) -> Column:
     """Probabilities, where logits stand beside them."""
-    return the_one("score", [each for each in found if each.adds_up_to_one] or found, sample)
+    return sample.the_one("score", [each for each in found if each.adds_up_to_one] or found)
 
 
 def spelled(vector: Column, classes: list[str]) -> str | dict[str, str]:
@@ -92,7 +91,7 @@ def use_lone_score(
         found = [each for each in found if _is_cut(each, said)]  # credit_score is a feature
         if len(found) != 1:
             return
-    score = the_one("score", found, sample)
+    score = sample.the_one("score", found)
     positive = draft.get("positive") or _positive(score, labels)
     is_confidence = said and score.numbers.min(initial=1) >= 0.5 and not _is_cut(score, said)
     if is_confidence and len(labels) == 2 and score.numbers.max(initial=0) <= 1:

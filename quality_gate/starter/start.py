@@ -1,29 +1,23 @@
 """`init` from end to end: a starting config, worked out from the tables and measured on them."""
 
-import os
-import re
-import sys
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from quality_gate.config.changes import changed
 from quality_gate.config.parsing import parse_settings
 from quality_gate.config.source import Tree
-from quality_gate.config.tables import Read
 from quality_gate.errors import GateError, refusal
 from quality_gate.starter import ids, trials
 from quality_gate.starter.answers import find_answers
 from quality_gate.starter.draft import Draft
 from quality_gate.starter.floors import add_floors
 from quality_gate.starter.samples import read_sample
+from quality_gate.starter.sources import can_be_named, local_copy, place_paths
 from quality_gate.starter.write import conclusions, config_text
 from quality_gate.tables.engines.queries import blaming
-from quality_gate.tables.reading import Reading
-from quality_gate.tables.sources import File, spooled
-from quality_gate.tables.sources.urls import download, is_s3
 from quality_gate.text import redact
 
 
@@ -42,7 +36,7 @@ def start(
     """`sources` has the predictions, and perhaps the truth. `asked` has keys of the config."""
     draft = _first_draft(sources, asked, changes)
     with ExitStack() as cleanup:
-        copies = {role: _copy(source, cleanup) for role, source in sources.items()}
+        copies = {role: local_copy(source, cleanup) for role, source in sources.items()}
         tables = sources | {role: file.location for role, file in copies.items() if file}
 
         def renamed(text: str) -> str:
@@ -55,10 +49,8 @@ def start(
         except GateError as error:
             raise GateError(*map(renamed, error.errors)) from None
     draft.notes[:] = map(renamed, draft.notes)
-    unnamed = [
-        role for role, source in sources.items() if _is_stream(source) or redact(source) != source
-    ]
-    _place_paths(draft, unnamed, Path(output).parent)
+    unnamed = [role for role, source in sources.items() if not can_be_named(source)]
+    place_paths(draft, unnamed, Path(output).parent)
     return Start(text=config_text(draft), conclusions=conclusions(draft), unnamed=unnamed)
 
 
@@ -94,51 +86,3 @@ def _first_draft(sources: dict[str, str], asked: dict[str, Any], changes: Sequen
         if draft.get(role) and draft.get(f"{role}.path") != sources.get(role, ""):
             raise refusal("--set", f"cannot name the {role}", "Give PREDICTIONS and --truth.")
     return draft
-
-
-def _is_stream(source: str) -> bool:
-    if not os.path.exists(source) or os.path.isdir(source):
-        return source == "-"
-    return source.startswith(("/dev/std", "/dev/fd/")) or not os.path.isfile(source)
-
-
-def _copy(source: str, cleanup: ExitStack) -> File | None:
-    """Of what can be read only once, or is slow to fetch."""
-    reading = Reading(options=Read(), wanted=frozenset(), cleanup=cleanup)
-    if source == "-":
-        return spooled("standard input", sys.stdin.buffer, reading)
-    if _is_stream(source):
-        with open(source, "rb") as stream:
-            file = spooled(source, stream, reading)
-    elif source.startswith(("http://", "https://")) and "${" not in source and not is_s3(source):
-        file = download(source, reading)
-    else:
-        return None
-    # The format goes by the name.
-    named = file.location + "".join(re.findall(r"(?:\.\w{1,8}){1,2}$", file.name))
-    os.rename(file.location, named)
-    return replace(file, location=named)
-
-
-def _place_paths(draft: Draft, unnamed: list[str], folder: Path) -> None:
-    """A config's paths are relative to its own folder."""
-    for role in unnamed:
-        del draft.config[role]["path"]
-        if not draft.config[role]:
-            del draft.config[role]
-    for key in draft.config.keys() & {"predictions", "truth", "baseline", "extends", "schema"}:
-        section, name = draft.config, key
-        if isinstance(section[key], dict):
-            section, name = section[key], "path"
-        if isinstance(section.get(name), list):
-            section[name] = [_relative(path, folder) for path in section[name]]
-        elif name in section:
-            section[name] = _relative(section[name], folder)
-
-
-def _relative(path: str, folder: Path) -> str:
-    if "://" in path or path.startswith(("${", "~")):
-        return path
-    with suppress(ValueError):  # on Windows, no relative path leads to another drive
-        return Path(os.path.relpath(path, os.path.realpath(folder))).as_posix()
-    return Path(os.path.abspath(path)).as_posix()

@@ -7,7 +7,7 @@ from typing import Any
 
 from quality_gate.api import Job, run
 from quality_gate.errors import GateError, refusal
-from quality_gate.kinds import KINDS
+from quality_gate.kinds import KINDS_BY_KEY
 from quality_gate.report import Report
 from quality_gate.starter.draft import Draft
 from quality_gate.text import counted, listed, quoted
@@ -15,7 +15,7 @@ from quality_gate.text import counted, listed, quoted
 Tables = dict[str, Any]  # by role
 
 # The user's own rules have no say in the measuring.
-_RULES = {"extends", "slices", "waivers", "judge", "baseline", *(k.key for k in KINDS.values())}
+_RULES = {"extends", "slices", "waivers", "judge", "baseline", *KINDS_BY_KEY}
 _CLEAR_LEAD = 0.3  # of the way from chance to perfect; it excuses a table too small for proof
 _PERFECT_BY_LUCK = 20  # rows
 
