@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 NO_VALUE = "(missing)"
+# What programs write for nothing, in lower case.
+MISSING_WORDS = ["", "na", "n/a", "nan", "-nan", "nat", "null", "none", "<na>", "#n/a", "\\n"]
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]*)\.0+")
 _SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]+)?[eE]\+(0[0-9]|1[0-4])")  # NumPy's and Excel's

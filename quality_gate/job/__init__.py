@@ -145,7 +145,8 @@ def _open(job: Job, plan: Plan, shared: Reading, tables: Tables) -> list[tuple[P
 def _tally(plan: Plan, tables: Tables) -> tuple[Plan, Rows, list[ScopeTally]]:
     plan = replace(plan, gate=with_outputs_named(plan.gate, tables))
     rows = assemble(plan, tables)
-    return plan, rows, count(plan, rows, meanwhile=load_pandera)
+    is_warm = load_pandera.cache_info().currsize  # then a thread costs more than it saves
+    return plan, rows, count(plan, rows, meanwhile=None if is_warm else load_pandera)
 
 
 def user_schema(job: Job, gate: Gate) -> Any:

@@ -150,15 +150,6 @@ def columns(cells: Cells, model: str, pieces: list[ScoredRows]) -> Iterator[Colu
         yield Column(label=label, scores=line, own=own, weight=weight, square=square)
 
 
-def one_against_rest(
-    cells: Cells, model: str, pieces: list[ScoredRows]
-) -> Iterator[tuple[Sorted, Sorted] | None]:
-    """For each scored class: the scores of its own rows and of the others, if both have rows."""
-    if pieces:
-        in_order = sorted(pieces, key=lambda piece: piece.truth)
-        yield from (column.sides() for column in columns(cells, model, in_order))
-
-
 def _both(work: Callable[[T], U], first: T, second: T, rows: int) -> tuple[U, U]:
     """On two threads where that pays: NumPy sorts and searches without the GIL."""
     if rows < 100_000:

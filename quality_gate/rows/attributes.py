@@ -14,11 +14,11 @@ from quality_gate.rows.positions import NOWHERE
 from quality_gate.rows.score_rules import DECIMAL_HINT
 from quality_gate.rows.shape import RAW_ID, Range, Rows, as_number
 from quality_gate.tables.engines.values import as_stored, flag, with_id
+from quality_gate.text import MISSING_WORDS
 
 MAX_WEIGHT = 1e15
 VALID_WEIGHT = "valid_weight"  # or 0
 CLUSTER_ID = "cluster_id"
-_BLANK_NUMBERS = ["", "na", "n/a", "nan", "null", "none"]
 
 
 def weight_ranges(settings: Settings) -> list[Range]:
@@ -74,7 +74,7 @@ def _with_bins(rows: Rows, role: str, edges: tuple[float, ...]) -> Rows:
     number, dtype = nw.col(as_number(role)).fill_nan(None), rows.frame.collect_schema()[role]
     if not dtype.is_numeric():
         text = nw.col(role).cast(nw.String).str.strip_chars().str.to_lowercase().fill_null("")
-        readable = nw.when(text.is_in(_BLANK_NUMBERS)).then(0.0).otherwise(number)
+        readable = nw.when(text.is_in(MISSING_WORDS)).then(0.0).otherwise(number)
         advice = "`bins` needs numbers; an empty cell is a slice of its own."
         numeric = Range(low=-inf, high=inf, problem="is no number", advice=advice)
         rows = rows.with_rule(role, readable, numeric)

@@ -18,7 +18,6 @@ from quality_gate.tables.table import Frame, lazy
 
 ORDER = "order"  # the column that `duplicates: {latest: ...}` names
 HASH = "id_hash"
-_WHOLE = "^(?:0|[1-9][0-9]{0,17})$"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +66,7 @@ def _whole_id(side: Side) -> pl.Expr:
     """Negative for any other id."""
     raw, dtype = pl.col(RAW_ID), side.frame.collect_schema()[RAW_ID]
     if dtype == nw.String:
-        raw = pl.when(raw.str.contains(_WHOLE)).then(raw)
+        raw = pl.when((raw >= "1") | (raw == "0")).then(raw)  # the cast takes 007 and +7 for 7
     elif not dtype.is_integer():
         return pl.lit(-1)
     return raw.cast(pl.Int64, strict=False).fill_null(-1)

@@ -12,14 +12,14 @@ import narwhals as nw
 from quality_gate.config.gate import Gate
 from quality_gate.config.values import TWINS
 from quality_gate.tables.table import Frame
-from quality_gate.text import NO_VALUE, as_label, shorten
+from quality_gate.text import MISSING_WORDS, NO_VALUE, as_label, shorten
 
 MISSING = ""
 LOOKS = "letter case, width or hidden characters"
 
-# What programs write for nothing, and what spreadsheets show for an error, in any language.
-_MISSING_WORD = re.compile(
-    r"(?i:n/?a|-?nan|nat|null|none|<na>|\\N|#n/?[abdv]|#getting_data|err:[0-9]{3})"
+# What spreadsheets and C libraries show for an error, in any language.
+_ERROR = re.compile(
+    r"(?i:#n/?[abdv]|#getting_data|err:[0-9]{3})"
     r"|#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я/_.0]+[!?]|#{4,}|-?1\.#(IND|QNAN)"
 )
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")  # of a terminal
@@ -29,7 +29,7 @@ _MIDNIGHT = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]00:00:00(\.0+)?")
 
 
 def is_missing_word(text: str) -> bool:
-    return bool(_MISSING_WORD.fullmatch(text))
+    return bool(text and (text.lower() in MISSING_WORDS or _ERROR.fullmatch(text)))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,10 +8,14 @@ from quality_gate.rows.score_rules import AS_MISSES
 from quality_gate.rows.shape import Range, Rows
 from quality_gate.tables.engines.values import flag, looked_up
 from quality_gate.tables.table import Frame
+from quality_gate.text import MISSING_WORDS
 
 NO, YES, BLANK, UNREADABLE = range(4)
-_WORDS = {NO: ["0", "0.0", "0,0", "false", "no"], YES: ["1", "1.0", "1,0", "true", "yes"]}
-_WORDS[BLANK] = ["", "na", "n/a", "nan", "null", "none", "<na>", "#n/a", "\\n"]
+_WORDS = {
+    NO: ["0", "0.0", "0,0", "false", "no"],
+    YES: ["1", "1.0", "1,0", "true", "yes"],
+    BLANK: MISSING_WORDS,
+}
 
 
 def answer(role: str, position: int) -> str:

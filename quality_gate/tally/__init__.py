@@ -25,7 +25,7 @@ class ScopeTally:
     scores: list[pl.DataFrame]  # for rank metrics: lists of scores, by truth
 
 
-def count(plan: Plan, rows: Rows, meanwhile: Callable[[], object] = object) -> list[ScopeTally]:
+def count(plan: Plan, rows: Rows, meanwhile: Callable[[], object] | None = None) -> list[ScopeTally]:
     """A tally for each scope, from one scan. `meanwhile` runs while Polars is at work."""
     queries: list[list[Sequence[Frame | pl.LazyFrame]]] = [
         [
@@ -36,7 +36,7 @@ def count(plan: Plan, rows: Rows, meanwhile: Callable[[], object] = object) -> l
         for scope in plan.gate.scopes
     ]
     with ThreadPoolExecutor(1) as pool:
-        if is_local(rows.frame):
+        if meanwhile and is_local(rows.frame):
             pool.submit(meanwhile)
         results = iter(collect(*(q for scope in queries for kind in scope for q in kind)))
 

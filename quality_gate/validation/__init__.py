@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -49,8 +50,12 @@ class ValidCounts:
         return self.windows.get(window, WindowRows())
 
 
+@cache
 def load_pandera() -> None:
     """With SciPy, this takes as long as scanning millions of rows, so it is done meanwhile."""
+    from quality_gate.validation.contract import holds, label_column
+
+    holds(label_column(["any"], nullable=False), ["any"])  # it loads the rest on first use
     import_module("quality_gate.validation.faults")
     import_module("scipy.special")
 

@@ -57,7 +57,7 @@ def test_dates(kind):
     assert gate(ALL + "where: {day: 2026-05-04}", table).rows == 2
     assert gate(ALL + "where: {day: {min: 2026-05-04}}", table).rows == 3
     sliced = gate(ALL + "slices: [{by: day, require: 2026-05-05}]", table)
-    assert [check.place for check in sliced.checks[1:]] == [f"day=2026-05-0{n}" for n in (3, 4, 5)]
+    assert [check.slice["day"] for check in sliced.checks[1:]] == [f"2026-05-0{n}" for n in (3, 4, 5)]
 
 
 def test_the_last_day_of_a_range_is_whole():
@@ -133,3 +133,10 @@ def test_bins():
 def test_a_missing_column_is_blamed_on_its_own_key():
     assert "`slices`" in refusal(HALF + "slices: [{by: region}]", AGES)
     assert "`where`" in refusal(HALF + "where: {region: x}", AGES)
+
+
+@pytest.mark.parametrize("word", ["NA", "<NA>", "#N/A", "\\N", "NaT", ""])
+def test_a_word_for_nothing_is_in_no_bin(word):
+    config = "slices: [{by: age, bins: {age: [40]}, thresholds: {accuracy: 0}}]"
+    report = gate(config, f"age,y_true,y_pred\n30,a,a\n{word},b,b\n")
+    assert {check.slice["age"] for check in report.checks} == {"<40", "(missing)"}

@@ -265,10 +265,10 @@ def test_a_folder_as_spark_writes_it():
         saved("write_parquet")(pl.DataFrame({"y_true": ["a", "b"], "y_pred": "a"})),
     )
     report = gate(HALF + "slices: [{by: region}]", Path("out"))
-    assert {check.place: check.value for check in report.checks[1:]} == {
-        "region=EU": 1,
-        "region=a/b": 0.5,
-        "region=(missing)": 0.5,
+    assert {check.slice["region"]: check.value for check in report.checks[1:]} == {
+        "EU": 1,
+        "a/b": 0.5,
+        "(missing)": 0.5,
     }
     assert gate(HALF + "where: {region: EU}", Path("out")).rows == 4
 

@@ -194,6 +194,6 @@ def test_a_failing_slice_is_shown_in_the_earlier_windows():
     days = [f"2026-05-0{n},x,a,{'a' if n < 3 else 'b'}\n2026-05-0{n},y,a,a\n" for n in (1, 2, 3, 4)]
     config = "columns: {time: t}\naudit: {every: day}\nslices: [{by: g, thresholds: {accuracy: 1}}]"
     report = audit(config, COLUMNS + "".join(days))
-    assert [(check.place, check.value) for check in report.earlier] == [
-        ("g=x", v) for v in (1, 1, 0)
+    assert [(check.slice, check.value) for check in report.earlier] == [
+        ({"g": "x"}, v) for v in (1, 1, 0)
     ]

@@ -10,13 +10,13 @@ from quality_gate.tables.engines.queries import collect
 from quality_gate.tables.engines.times import INSTANT, WALL, with_time
 from quality_gate.tables.engines.values import as_text, with_numbers
 from quality_gate.tables.table import Table, lazy
+from quality_gate.text import MISSING_WORDS
 
 _INTEGERS = {
     f"{sign}int{bits}": getattr(pl, f"{sign.upper()}Int{bits}")
     for sign in ("", "u")
     for bits in (8, 16, 32, 64)
 }
-_MISSING_WORDS = ["", "na", "n/a", "nan", "nat", "null", "none", "<na>", "#n/a", "\\n"]
 _BOOLEANS = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}
 
 
@@ -51,7 +51,7 @@ def with_parsed(frame: pl.LazyFrame, alias: str, wanted: object, table: Table) -
     unparsed = (
         pl.when(pl.col(f"{alias}_parsed").is_null()).then(raw).cast(pl.String).str.strip_chars()
     )
-    bad = ~unparsed.str.to_lowercase().is_in(_MISSING_WORDS).fill_null(True)
+    bad = ~unparsed.str.to_lowercase().is_in(MISSING_WORDS).fill_null(True)
     typed = frame.with_columns(parsed.alias(f"{alias}_parsed")).with_columns(
         bad.alias(f"{alias}_bad")
     )
