@@ -16,7 +16,15 @@ from timing import once, race
 HERE = Path(__file__).resolve().parent
 K, M = 1_000, 1_000_000
 FLOORS = {"balanced_accuracy": 0.5, "recall": 0.01}
+JOINED = ("unlabelled", "truth")
 SCORED = {"columns": {"score": "score"}, "positive": 1}
+IMPORTS = """
+import gc, os
+gc.disable()
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+import narwhals, pandera.pandas, polars, scipy.special, typer, yaml
+os._exit(0)
+"""
 PEERS = {
     "sklearn": "pandas scikit-learn",
     "formats": "pandas scikit-learn pyarrow python-calamine polars xlsxwriter",
@@ -64,6 +72,11 @@ def check(name, **settings):
     return command("check", config(name, **settings))
 
 
+def joined(rows):
+    predictions, truth = (f"{rows}-2-id-{part}.csv" for part in JOINED)
+    return check(predictions, truth=table(truth), columns={"id": "id"})
+
+
 def audit(*configs):
     return command("audit", *configs, "--as-of", "2027-01-01")
 
@@ -77,6 +90,7 @@ def main_job():
         "CSV, 2M rows with text of several lines": f"{2 * M}-2-text.csv",
     }.items():
         race(title, check(name), "scikit-learn", peer("sklearn", table(name)))
+    race("CSV, 10k rows", check(small), "its imports alone", [sys.executable, "-c", IMPORTS])
     race("CSV, 10k rows", check(small), "pycm", peer("pycm", table(small)))
     for title, name in {"CSV, 10k rows": small, "CSV, 10M rows, 5 columns": large}.items():
         race(title, check(name), "rapidstats", peer("rapidstats", "labels", table(name)))
@@ -90,9 +104,8 @@ def formats():
         "CSV, 1M rows, 200 columns": f"{M}-2-wide.csv",
     }.items():
         race(title, check(name), "scikit-learn", peer("formats", table(name)))
-    name, truth = f"{10 * M}-2-id-unlabelled.csv", table(f"{10 * M}-2-id-truth.csv")
-    ours = check(name, truth=truth, columns={"id": "id"})
-    race("Two CSVs joined, 10M rows", ours, "scikit-learn", peer("formats", table(name), truth))
+    theirs = peer("formats", *(table(f"{10 * M}-2-id-{part}.csv") for part in JOINED))
+    race("Two CSVs joined, 10M rows", joined(10 * M), "scikit-learn", theirs)
 
 
 def outputs():
@@ -146,6 +159,10 @@ def platforms():
 def scale():
     name = f"{100 * M}-2.parquet"
     race("Parquet, 100M rows", check(name), "rapidstats", peer("rapidstats", "labels", table(name)))
+    name = f"{100 * M}-2-id-score-slice20.csv"
+    theirs = peer("rapidstats", "labels", table(name))
+    race("CSV, 100M rows, 5 columns", check(name), "rapidstats", theirs)
+    race("Two CSVs joined, 100M rows", joined(100 * M), "10M rows", joined(10 * M))
     ours, tenth = check(f"{1000 * M}-2.shards"), check(f"{100 * M}-2.shards")
     race("A billion rows in shards", ours, "100M rows", tenth)
 

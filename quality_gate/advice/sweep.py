@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -82,6 +84,7 @@ def scores_by_place(
     queries = (score_list_queries(plan, table.rows, v.scope, [roles.CANDIDATE])[0] for v in lacking)
     lists = dict(zip(map(id, lacking), collect(*queries), strict=True))
     maker = ViewMaker(tables=[table], labels=labels, faulty_windows=counts.faulty_windows)
+    in_order = partial(Scores, is_sampled=counts.views[0].meter.cells.is_sampled)
     found: dict[str | None, ByPlace] = defaultdict(dict)
     for view in views:
         pieces, by_group = view.meter.cells.scored_rows, defaultdict(list)
@@ -93,10 +96,10 @@ def scores_by_place(
             by_group[piece.group, piece.truth].append(piece)
         for group, (window, values) in enumerate(view.groups):
             if window in plan.judged and (name := plan.window_name(window)) in windows:
-                found[name][tuple(zip(view.scope.by, values, strict=True))] = [
-                    Scores(by_group[group, truth], is_sampled=view.meter.cells.is_sampled)
-                    for truth in range(labels.classes)
-                ]
+                by_truth = [by_group[group, truth] for truth in range(labels.classes)]
+                place = tuple(zip(view.scope.by, values, strict=True))
+                with ThreadPoolExecutor() as pool:  # NumPy sorts without the GIL
+                    found[name][place] = list(pool.map(in_order, by_truth))
     return found
 
 

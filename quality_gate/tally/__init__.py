@@ -25,7 +25,9 @@ class ScopeTally:
     scores: list[pl.DataFrame]  # for rank metrics: lists of scores, by truth
 
 
-def count(plan: Plan, rows: Rows, meanwhile: Callable[[], object] | None = None) -> list[ScopeTally]:
+def count(
+    plan: Plan, rows: Rows, meanwhile: Callable[[], object] | None = None
+) -> list[ScopeTally]:
     """A tally for each scope, from one scan. `meanwhile` runs while Polars is at work."""
     queries: list[list[Sequence[Frame | pl.LazyFrame]]] = [
         [

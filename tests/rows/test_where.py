@@ -57,7 +57,9 @@ def test_dates(kind):
     assert gate(ALL + "where: {day: 2026-05-04}", table).rows == 2
     assert gate(ALL + "where: {day: {min: 2026-05-04}}", table).rows == 3
     sliced = gate(ALL + "slices: [{by: day, require: 2026-05-05}]", table)
-    assert [check.slice["day"] for check in sliced.checks[1:]] == [f"2026-05-0{n}" for n in (3, 4, 5)]
+    assert [check.slice["day"] for check in sliced.checks[1:]] == [
+        f"2026-05-0{n}" for n in (3, 4, 5)
+    ]
 
 
 def test_the_last_day_of_a_range_is_whole():
