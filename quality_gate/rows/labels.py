@@ -87,7 +87,7 @@ def joining_advice(label: str, other: str) -> str:
     """In YAML's escapes where need be, so that what is hidden can be seen and typed."""
     alias = ": ".join(
         name if name.isprintable() else f'"{name.encode("unicode_escape").decode()}"'
-        for name in map(shorten, (label, other))
+        for name in map(shorten, sorted((label, other), key=str.isprintable))
     )
     return f"Join them with `aliases: {{{alias}}}`, or list both in `classes`."
 

@@ -235,3 +235,12 @@ def test_a_line_of_spaces_after_stray_quotes_is_blank():
 )
 def test_a_pair_of_quotes_that_encloses_no_field(row, cells):
     assert [column[-1] for column in read(f"{ROWS}{row}\n").values()] == cells
+
+
+def test_a_ragged_row_with_stray_quotes_is_told_to_check_them():
+    assert_says(refused(f'{ROWS}"Hi" there\na,a\n'), "line 4: has 1 field", "Check its quotes")
+
+
+def test_stray_quotes_swallow_no_rows_that_are_lined_up_with_spaces():
+    text = 'y_true  y_pred\na       "a\nb       b\nb       b"\na       a\n'
+    assert_says(refused(text, separator=" "), "line 2: a quote opens here and swallows")

@@ -27,7 +27,8 @@ from quality_gate.text import counted
 class Layout:
     """What each line under the header is. Lines count from 1, and a record goes by its first."""
 
-    path: Path  # the file itself, or a copy with some records rewritten
+    original: Path
+    path: Path  # the same, or a copy with some records rewritten
     first: int
     end: int  # one past the last line
     blank: Numbers
@@ -60,10 +61,11 @@ class Layout:
             return b"".join(islice(stream, line - known, self.stop(line) - known)).decode()
 
 
-def check_lines(name: str, path: Path, header: Header, reading: Reading) -> Layout:
+def check_lines(name: str, original: Path, header: Header, reading: Reading) -> Layout:
     """Classify every line. It stops early once more rows are ragged than a footer could explain."""
     found: dict[str, list[Numbers]] = {"blank": [], "inner": [], "rowlike": [], "ragged": []}
     line, ragged, offsets = header.above + 1, 0, []
+    path = original
     with path.open("rb") as source, ExitStack() as stack:
         deque(islice(source, header.above), maxlen=0)
         offset = source.tell()
@@ -84,21 +86,23 @@ def check_lines(name: str, path: Path, header: Header, reading: Reading) -> Layo
                 break
             ragged += len(records.odd.get("ragged", ()))
     lines = {kind: np.concatenate([NO_LINES, *each]) for kind, each in found.items()}
-    return Layout(path=path, first=header.above + 1, end=line, offsets=offsets, **lines)
+    first = header.above + 1
+    return Layout(original=original, path=path, first=first, end=line, offsets=offsets, **lines)
 
 
 def ragged_row(name: str, layout: Layout, dialect: Dialect) -> GateError:
     """The error for the first row with more or fewer fields than the header."""
     line = int(layout.ragged[0])
-    text = layout.text(line)
+    with layout.original.open("rb") as stream:
+        written = next(islice(stream, line - 1, None))
     if not any(layout.filled(range(line + 1, layout.end))):
         advice = f"The file may be cut short. Is this line a footer? {FOOTER_ADVICE}."
-    elif dialect.quote and dialect.quote in text:
+    elif dialect.quote and dialect.quote.encode() in written:
         advice = f"Check its quotes. {NO_QUOTES}"
     else:
         needs = "needs quotes, and an empty one its separator"
         advice = f"A value that holds {dialect.separator!r} {needs}."
-    fields = counted(len(dialect.split(text)), "field")
+    fields = counted(len(dialect.split(layout.text(line))), "field")
     problem = f"has {fields}, but the table has {counted(dialect.width, 'column')}"
     if dialect.trailing:
         problem += ", and its first row one more field, an empty one"

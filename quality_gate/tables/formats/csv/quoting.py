@@ -14,9 +14,10 @@ NO_QUOTES = "If quotes mean nothing in this file, set `read.quote: none`."
 def rewrite(name: str, block: bytes, rest: IO[bytes], first_line: int, dialect: Dialect) -> bytes:
     """A block's records as RFC 4180 has them, line for line. The last may go on into `rest`."""
     lines = _lines(block, rest)
-    # Columns may be lined up with spaces, and a line of spaces is no quoted empty value.
-    if dialect.separator == " " or dialect.width == 1:
-        lines = (line.strip(" \r\n") + "\n" for line in lines)
+    if dialect.separator == " ":  # columns may be lined up with several spaces
+        lines = (_closed_up(line, dialect.quote) for line in lines)
+    elif dialect.width == 1:  # a line of spaces must not become a quoted empty value
+        lines = (line.lstrip(" ") for line in lines)
     reader, records = dialect.reader(lines), []
     lines_read, lines_in_block = 0, block.count(b"\n")
     try:
@@ -36,6 +37,13 @@ def _lines(block: bytes, rest: IO[bytes]) -> Iterator[str]:
     yield from StringIO(block.decode(), newline="\n")
     yield from (line.decode() for line in rest)
     raise csv.Error("past the limit of the file")
+
+
+def _closed_up(line: str, quote: str | None) -> str:
+    text = line.strip()
+    if "\r" in text or (quote and quote in text):
+        return text + "\n"
+    return " ".join(text.split()) + "\n"
 
 
 def _unreadable(name: str, error: csv.Error, line: int) -> GateError:
