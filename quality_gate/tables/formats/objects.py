@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ def from_pandas(name: str, column: Any) -> pl.Series:
         return from_pandas(name, in_utc).dt.replace_time_zone("UTC")
     if getattr(column.dtype, "storage", None) == "pyarrow":
         return pl.Series(pd.Series(column))
-    if column.dtype == object:
+    if column.dtype == object or isinstance(column.dtype, pd.StringDtype):
         return from_objects(name, column.to_numpy())
     return _from_codes(*column.factorize())
 
@@ -39,7 +40,9 @@ def from_objects(name: str, cells: Collection[Any]) -> pl.Series:
 
     if any(map(_is_container, set(map(type, cells)))):
         return _from_containers(name, cells)
-    return _from_codes(*pd.factorize(np.fromiter(cells, object, len(cells))))
+    # Given only text, pandas 2 would compare it up to the first NUL.
+    codes, values = pd.factorize(np.fromiter(chain(cells, [None]), object, len(cells) + 1))
+    return _from_codes(codes[:-1], values)
 
 
 def _is_container(kind: type) -> bool:
