@@ -16,7 +16,6 @@ _M_ARENA_MAX = -8  # of glibc's mallopt
 _LEAN_POLARS = {
     "POLARS_CSV_CHUNK_SIZE": str(2**21),
     "POLARS_JOIN_MEMORY_GRANT_FRACTION": "0.005",  # past it, a join goes partition by partition
-    "POLARS_JOIN_SAMPLE_LIMIT": "0",  # the partner is held, without buffering both to compare them
 }
 
 

@@ -112,7 +112,10 @@ def _joined(frames: dict[str, Frame], key: str | None) -> Frame:
             partner = partner.rename({ID: f"id_in_{role}"})
         shared = set(frame.collect_schema()) - {key}
         partner = partner.select(c for c in partner.collect_schema() if c not in shared)
-        if key:
+        if key and is_local(frame):  # else Polars buffers both sides, to see which is smaller
+            own, other = frame.to_native(), partner.to_native()
+            frame = lazy(own.join(other, on=key, how="left", build_side="force_right"))
+        elif key:
             frame = frame.join(partner, on=key, how="left")
         else:
             frame = lazy(pl.concat([frame.to_native(), partner.to_native()], how="horizontal"))
