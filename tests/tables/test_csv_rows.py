@@ -241,6 +241,11 @@ def test_a_ragged_row_with_stray_quotes_is_told_to_check_them():
     assert_says(refused(f'{ROWS}"Hi" there\na,a\n'), "line 4: has 1 field", "Check its quotes")
 
 
-def test_stray_quotes_swallow_no_rows_that_are_lined_up_with_spaces():
-    text = 'y_true  y_pred\na       "a\nb       b\nb       b"\na       a\n'
+@pytest.mark.parametrize("rows", ['b       b\nb       b"', 'b       "b"'])
+def test_stray_quotes_swallow_no_rows_that_are_lined_up_with_spaces(rows):
+    text = f'y_true  y_pred\na       "a\n{rows}\na       a\nb       b\n'
     assert_says(refused(text, separator=" "), "line 2: a quote opens here and swallows")
+
+
+def test_a_quoted_value_keeps_its_spaces_among_lined_up_columns():
+    assert read('y_true  y_pred\na       "x  y"\n', separator=" ")["y_pred"] == ["x  y"]

@@ -1,6 +1,7 @@
 """Rewrites the CSV records that Polars would misread, such as one with a quote inside a value."""
 
 import csv
+import re
 from collections.abc import Iterator
 from io import StringIO
 from typing import IO
@@ -40,10 +41,9 @@ def _lines(block: bytes, rest: IO[bytes]) -> Iterator[str]:
 
 
 def _closed_up(line: str, quote: str | None) -> str:
-    text = line.strip()
-    if "\r" in text or (quote and quote in text):
-        return text + "\n"
-    return " ".join(text.split()) + "\n"
+    """With one space between its values, of which the quoted ones stay as they are."""
+    quoted = f"{quote}[^{quote}]*{quote}" if quote else "(?!)"
+    return re.sub(f"({quoted})|[ \t]+", lambda found: found[1] or " ", line.strip()) + "\n"
 
 
 def _unreadable(name: str, error: csv.Error, line: int) -> GateError:
